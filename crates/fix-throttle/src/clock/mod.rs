@@ -1,0 +1,135 @@
+//! Monotonic nanoseconds. No other module reads a clock.
+
+#[cfg(test)]
+pub(crate) mod faulty;
+mod steered;
+
+use crate::span::nanos;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant, SystemTime};
+use steered::{Source, Steered};
+
+/// Where a throttle's time starts. It leaves room before the start for a restored history, and
+/// makes time 0 older than any window.
+pub(crate) const EPOCH_NS: u64 = 1 << 62;
+
+/// Time supplied by the caller, for tests, backtests and replay. Clones share one time.
+///
+/// ```
+/// use fix_throttle::{Config, ManualClock, Message, Throttle};
+///
+/// let config: Config = "limit = [{ name = 'session', rate = '1/s' }]".parse()?;
+/// let clock = ManualClock::new(0);
+/// let mut throttle = Throttle::with_clock(&config, &clock);
+/// assert!(throttle.admit(Message::NEW_ORDER).is_ok());
+/// clock.set(999_999_999);
+/// assert!(throttle.admit(Message::NEW_ORDER).is_err());
+/// clock.set(1_000_000_000);
+/// assert!(throttle.admit(Message::NEW_ORDER).is_ok());
+/// # Ok::<(), fix_throttle::ConfigError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ManualClock(Arc<AtomicU64>);
+
+impl ManualClock {
+    /// 292 years. Time stands still beyond it.
+    const LATEST_NS: u64 = i64::MAX as u64;
+
+    /// A clock that reads `now_ns`, from any origin.
+    pub fn new(now_ns: u64) -> Self {
+        Self(Arc::new(AtomicU64::new(now_ns.min(Self::LATEST_NS))))
+    }
+
+    /// Moves the clock to `now_ns`. A stale timestamp counts as the latest one seen, and time
+    /// stops at `i64::MAX`.
+    pub fn set(&self, now_ns: u64) {
+        self.0.fetch_max(now_ns.min(Self::LATEST_NS), Relaxed);
+    }
+
+    /// Moves the clock forward.
+    pub fn advance(&self, by: Duration) {
+        self.set(self.now_ns().saturating_add(nanos(by)));
+    }
+
+    /// The latest time set.
+    #[inline]
+    pub fn now_ns(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+/// This machine's counter and its operating system's monotonic clock.
+#[derive(Clone)]
+pub(crate) struct Machine {
+    counter: quanta::Clock,
+    origin: Instant,
+}
+
+impl Source for Machine {
+    #[inline]
+    fn ticks(&self) -> u64 {
+        self.counter.raw()
+    }
+
+    fn os_ns(&self) -> u64 {
+        EPOCH_NS + nanos(self.origin.elapsed())
+    }
+
+    fn claimed_scale(&self) -> u64 {
+        self.counter.delta_as_nanos(0, 1 << steered::SCALE_BITS)
+    }
+}
+
+/// A throttle's clock. It never goes backwards.
+#[derive(Clone)]
+pub(crate) enum Clock {
+    Machine(Steered<Machine>),
+    Manual(ManualClock),
+    #[cfg(test)]
+    Faulty(Steered<faulty::Faulty>),
+}
+
+impl Clock {
+    pub(crate) fn machine() -> Self {
+        Self::Machine(Steered::new(Machine { counter: quanta::Clock::new(), origin: Instant::now() }))
+    }
+
+    #[inline]
+    pub(crate) fn now_ns(&mut self) -> u64 {
+        match self {
+            Self::Machine(steered) => steered.now_ns(),
+            Self::Manual(manual) => EPOCH_NS + manual.now_ns(),
+            #[cfg(test)]
+            Self::Faulty(steered) => steered.now_ns(),
+        }
+    }
+
+    /// The time by the authority alone, for any thread.
+    pub(crate) fn reference_ns(&self) -> u64 {
+        match self {
+            Self::Machine(steered) => steered.source.os_ns(),
+            Self::Manual(manual) => EPOCH_NS + manual.now_ns(),
+            #[cfg(test)]
+            Self::Faulty(steered) => steered.source.os_ns(),
+        }
+    }
+
+    /// How often this clock, or the one it was cloned from, found its counter wrong.
+    pub(crate) fn corrections(&self) -> u64 {
+        match self {
+            Self::Machine(steered) => steered.corrections.load(Relaxed),
+            Self::Manual(_) => 0,
+            #[cfg(test)]
+            Self::Faulty(steered) => steered.corrections.load(Relaxed),
+        }
+    }
+
+    /// A time that another process can compare with its own: UTC, or the supplied time.
+    pub(crate) fn calendar_ns(&self) -> u64 {
+        match self {
+            Self::Machine(_) => SystemTime::UNIX_EPOCH.elapsed().map_or(0, nanos),
+            _ => self.reference_ns() - EPOCH_NS,
+        }
+    }
+}

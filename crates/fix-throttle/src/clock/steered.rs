@@ -1,0 +1,131 @@
+//! A fast counter held to the operating system's monotonic clock.
+//!
+//! The counter only ever interpolates: for at most `HORIZON_NS` after a reading of the operating
+//! system's clock, and only at a scale that has been measured against that clock. Whatever the
+//! counter does, time is never ahead by more than the horizon and errors do not add up.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// A scale is nanoseconds per tick, with this many binary places.
+pub(super) const SCALE_BITS: u32 = 32;
+/// How long the counter runs unchecked. A check takes about 60 ns, or 0.3% of this.
+const HORIZON_NS: u64 = 20_000;
+/// A tick reading is an anchor only if the two clock readings around it are this close.
+const BRACKET_NS: u64 = 400;
+/// A scale is measured over at least this long, so that the brackets put it off by under 0.02%.
+const BASELINE_NS: u64 = 2_000_000;
+/// Counter and clock agree if they are within one part in this. NTP slews by half as much at most.
+const AGREEMENT: u64 = 1000;
+
+pub(crate) trait Source {
+    fn ticks(&self) -> u64;
+    /// The authority. Never decreases.
+    fn os_ns(&self) -> u64;
+    /// The scale that the counter's own calibration gives. It is not used until it is confirmed.
+    fn claimed_scale(&self) -> u64;
+}
+
+/// The counter and the clock at one moment.
+#[derive(Clone, Copy, Default)]
+struct Pair {
+    ticks: u64,
+    ns: u64,
+}
+
+#[derive(Clone)]
+pub(crate) struct Steered<S> {
+    pub(super) source: S,
+    /// The last reading. Neither half of a later one may be less.
+    latest: Pair,
+    /// Where interpolation starts; at or before `latest`.
+    anchor: Pair,
+    /// The ticks at which interpolation ends; 0 while the counter is not in use.
+    horizon_ticks: u64,
+    scale: u64,
+    /// Whether two measurements in a row gave `scale`, and no anchor has contradicted it since.
+    trusted: bool,
+    /// Where the next measurement of the scale starts.
+    baseline: Option<Pair>,
+    pub(super) corrections: Arc<AtomicU64>,
+}
+
+impl<S: Source> Steered<S> {
+    pub(crate) fn new(source: S) -> Self {
+        Self {
+            scale: source.claimed_scale(),
+            source,
+            latest: Pair::default(),
+            anchor: Pair::default(),
+            horizon_ticks: 0,
+            trusted: false,
+            baseline: None,
+            corrections: Arc::default(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn now_ns(&mut self) -> u64 {
+        let ticks = self.source.ticks();
+        if ticks <= self.latest.ticks || ticks >= self.horizon_ticks {
+            return self.ask_the_os();
+        }
+        // Inside the horizon the product is below `HORIZON_NS << SCALE_BITS`.
+        let ns = self.anchor.ns + (((ticks - self.anchor.ticks) * self.scale) >> SCALE_BITS);
+        self.latest = Pair { ticks, ns: ns.max(self.latest.ns) };
+        self.latest.ns
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn ask_the_os(&mut self) -> u64 {
+        self.horizon_ticks = 0;
+        let mut now_ns = self.source.os_ns();
+        // An anchor is worth its two further reads only when calls come close together.
+        if now_ns < self.latest.ns + HORIZON_NS {
+            let (before_ns, ticks) = (now_ns, self.source.ticks());
+            now_ns = self.source.os_ns();
+            if now_ns - before_ns <= BRACKET_NS {
+                self.set_anchor(Pair { ticks, ns: before_ns.midpoint(now_ns) });
+            }
+        }
+        self.latest.ns = self.latest.ns.max(now_ns);
+        self.latest.ns
+    }
+
+    fn set_anchor(&mut self, here: Pair) {
+        if self.trusted && !self.predicts(here) {
+            self.distrust(here);
+        }
+        let baseline = *self.baseline.get_or_insert(here);
+        if here.ns - baseline.ns >= BASELINE_NS {
+            let ticks = here.ticks.wrapping_sub(baseline.ticks).max(1);
+            let measured = (u128::from(here.ns - baseline.ns) << SCALE_BITS) / u128::from(ticks);
+            let measured = u64::try_from(measured).unwrap_or(0);
+            self.trusted = measured > 0;
+            self.baseline = Some(here);
+            if measured.abs_diff(self.scale) > self.scale / AGREEMENT {
+                self.distrust(here);
+            }
+            self.scale = measured;
+        }
+        (self.anchor, self.latest.ticks) = (here, here.ticks);
+        if self.trusted {
+            self.horizon_ticks = here.ticks.saturating_add((HORIZON_NS << SCALE_BITS) / self.scale);
+        }
+    }
+
+    /// Whether the counter kept time from the last anchor to `here`.
+    fn predicts(&self, here: Pair) -> bool {
+        let ticks = here.ticks.wrapping_sub(self.anchor.ticks);
+        let counted_ns = (u128::from(ticks) * u128::from(self.scale)) >> SCALE_BITS;
+        let elapsed_ns = here.ns - self.anchor.ns;
+        counted_ns.abs_diff(elapsed_ns.into()) <= u128::from(2 * BRACKET_NS + elapsed_ns / AGREEMENT)
+    }
+
+    /// Leaves the counter unused until its scale has been measured again.
+    fn distrust(&mut self, here: Pair) {
+        (self.trusted, self.baseline) = (false, Some(here));
+        self.corrections.store(self.corrections.load(Relaxed) + 1, Relaxed);
+    }
+}

@@ -1,0 +1,207 @@
+//! Reading rules from a tree of keys and values, whichever format it came in.
+
+use super::compile::{Fault, compile};
+use super::{Config, Limit, MOST_LANES, Rules, Selector};
+use crate::error::{ConfigError, Quoted};
+use crate::fraction::Fraction;
+use crate::span;
+use std::str::FromStr;
+use std::time::Duration;
+
+type Result<T> = std::result::Result<T, ConfigError>;
+
+/// No list or table has a use for more entries than this.
+const MOST_ENTRIES: usize = 4 * MOST_LANES;
+
+pub(super) struct Node {
+    /// Where its text starts, if the format says.
+    pub(super) line: Option<usize>,
+    pub(super) value: Value,
+}
+
+pub(super) enum Value {
+    /// A string, number or boolean, as written.
+    Text(String),
+    List(Vec<Node>),
+    Table(Vec<(String, Node)>),
+}
+
+pub(super) fn read(root: &Node) -> Result<Config> {
+    let mut rules = Rules::default();
+    let [margin, limits, classes, outbox, retry] =
+        root.keys("the config", ["margin", "limit", "classes", "outbox", "retry"])?;
+    set(&mut rules.margin, margin, |node| node.span("margin"))?;
+    set(&mut rules.limits, limits, |node| node.items()?.iter().map(limit).collect())?;
+    for (name, members) in classes.map_or(Ok(&[][..]), |node| node.table("classes"))? {
+        let Selector::Class(class) = members.locate(name.parse())? else {
+            return members.fail(format!("{} in [classes]: the key must be a class", Quoted(name)));
+        };
+        for member in members.selectors()? {
+            let Selector::Type(msg_type) = member else {
+                return members.fail(format!("{member} in [classes]: the values must be MsgTypes"));
+            };
+            rules.classes.push((msg_type, class));
+        }
+    }
+    if let Some(outbox) = outbox {
+        let [capacity, max_age] = outbox.keys("[outbox]", ["capacity", "max_age"])?;
+        set(&mut rules.outbox.capacity, capacity, |node| node.whole("capacity"))?;
+        set(&mut rules.outbox.max_age, max_age, |node| node.span("max_age").map(Some))?;
+    }
+    if let Some(retry) = retry {
+        let [ratio, cap, cost] = retry.keys("[retry]", ["ratio", "cap", "cost"])?;
+        set(&mut rules.retry.ratio, ratio, |node| node.parsed("ratio"))?;
+        set(&mut rules.retry.cap, cap, |node| node.whole("cap"))?;
+        set(&mut rules.retry.cost, cost, |node| node.parsed("cost"))?;
+    }
+    compile(rules).map_err(|Fault { place: (table, index, key), mut error }| {
+        let table =
+            root.get(table).map(|node| node.items().ok().and_then(|items| items.get(index)).unwrap_or(node));
+        error.line = table.and_then(|node| node.get(key).unwrap_or(node).line);
+        error
+    })
+}
+
+fn limit(node: &Node) -> Result<Limit> {
+    let keys = ["name", "rate", "burst", "initial", "messages", "cost", "weighted", "reserve"];
+    let [name, rate, burst, initial, messages, cost, weighted, reserve] = node.keys("[[limit]]", keys)?;
+    let (Some(name), Some(rate)) = (name, rate) else {
+        return node.fail(format!("this [[limit]] has no {}", if name.is_none() { "name" } else { "rate" }));
+    };
+    let mut limit = Limit::new(name.text("name")?, rate.parsed("rate")?);
+    set(&mut limit.burst, burst, |node| node.whole("burst").map(Some))?;
+    set(&mut limit.initial, initial, |node| node.whole("initial").map(Some))?;
+    set(&mut limit.messages, messages, Node::selectors)?;
+    set(&mut limit.cost, cost, costs)?;
+    set(&mut limit.weighted, weighted, |node| node.boolean("weighted"))?;
+    set(&mut limit.reserve, reserve, |node| node.whole("reserve"))?;
+    Ok(limit)
+}
+
+fn costs(node: &Node) -> Result<Vec<(Selector, u32)>> {
+    if let Value::Text(_) = node.value {
+        return Ok(vec![(Selector::All, node.whole("cost")?)]);
+    }
+    node.table("cost")?
+        .iter()
+        .map(|(key, cost)| Ok((cost.locate(key.parse())?, cost.whole("cost")?)))
+        .collect()
+}
+
+fn set<T>(field: &mut T, node: Option<&Node>, read: impl FnOnce(&Node) -> Result<T>) -> Result<()> {
+    if let Some(node) = node {
+        *field = read(node)?;
+    }
+    Ok(())
+}
+
+/// Keys are the same in any letter case, and with `-` for `_`.
+fn is_key(written: &str, key: &str) -> bool {
+    written.trim().replace('-', "_").eq_ignore_ascii_case(key)
+}
+
+impl Node {
+    fn locate<T>(&self, result: Result<T>) -> Result<T> {
+        result.map_err(|mut error| {
+            error.line = self.line;
+            error
+        })
+    }
+
+    fn fail<T>(&self, cause: String) -> Result<T> {
+        self.locate(Err(ConfigError::new(cause)))
+    }
+
+    fn bounded<'a, T>(&self, entries: &'a [T]) -> Result<&'a [T]> {
+        if entries.len() > MOST_ENTRIES {
+            return self
+                .fail(format!("{} entries: a list or table has at most {MOST_ENTRIES}", entries.len()));
+        }
+        Ok(entries)
+    }
+
+    fn table(&self, what: &str) -> Result<&[(String, Self)]> {
+        match &self.value {
+            Value::Table(entries) => self.bounded(entries),
+            _ => self.fail(format!("{what} must be a table of keys and values")),
+        }
+    }
+
+    fn get(&self, key: &str) -> Option<&Self> {
+        self.table("").ok()?.iter().find(|entry| is_key(&entry.0, key)).map(|entry| &entry.1)
+    }
+
+    /// The value of each of `keys`, in a table that has no others.
+    fn keys<const N: usize>(&self, what: &str, keys: [&str; N]) -> Result<[Option<&Self>; N]> {
+        let mut found = [None; N];
+        for (written, node) in self.table(what)? {
+            let Some(index) = keys.iter().position(|key| is_key(written, key)) else {
+                let hint = if is_key(written, "margin") { "; margin goes above the first table" } else { "" };
+                return node.fail(format!(
+                    "unknown key {}: {what} takes {}{hint}",
+                    Quoted(written),
+                    keys.join(", ")
+                ));
+            };
+            if found[index].replace(node).is_some() {
+                return node.fail(format!("key {} is given twice, in different spellings", Quoted(written)));
+            }
+        }
+        Ok(found)
+    }
+
+    /// The items of a list; anything else is a list of one.
+    fn items(&self) -> Result<&[Self]> {
+        match &self.value {
+            Value::List(items) => self.bounded(items),
+            _ => Ok(std::slice::from_ref(self)),
+        }
+    }
+
+    fn text(&self, what: &str) -> Result<&str> {
+        match &self.value {
+            Value::Text(text) => Ok(text.trim()),
+            _ => self.fail(format!("{what} must be a single value, not a list or a table")),
+        }
+    }
+
+    fn read<T, E: std::fmt::Display>(
+        &self,
+        what: &str,
+        parse: impl FnOnce(&str) -> std::result::Result<T, E>,
+    ) -> Result<T> {
+        let text = self.text(what)?;
+        self.locate(parse(text).map_err(|cause| ConfigError::value(what, text, cause)))
+    }
+
+    fn parsed<T: FromStr<Err = ConfigError>>(&self, what: &str) -> Result<T> {
+        self.locate(self.text(what)?.parse())
+    }
+
+    fn span(&self, what: &str) -> Result<Duration> {
+        self.read(what, |text| if text.is_empty() { Err("it is empty".into()) } else { span::parse(text) })
+            .map(Duration::from_nanos)
+    }
+
+    fn boolean(&self, what: &str) -> Result<bool> {
+        self.read(what, |text| text.to_lowercase().parse().map_err(|_| "expected true or false"))
+    }
+
+    fn whole<T: TryFrom<u64>>(&self, what: &str) -> Result<T> {
+        self.read(what, |text| {
+            let number = Fraction::decimal(text)?.whole().ok_or("expected a whole number")?;
+            T::try_from(number).map_err(|_| "the most is 4294967295")
+        })
+    }
+
+    fn selectors(&self) -> Result<Vec<Selector>> {
+        let mut selectors = Vec::new();
+        for item in self.items()? {
+            for word in item.text("a class or MsgType")?.split([',', ';']) {
+                selectors.push(item.locate(word.parse())?);
+                self.bounded(&selectors)?;
+            }
+        }
+        Ok(selectors)
+    }
+}

@@ -1,0 +1,183 @@
+//! Validated rules. Everything that can fail does so here.
+
+mod compile;
+#[cfg(feature = "serde")]
+mod deserialize;
+#[cfg(any(feature = "toml", feature = "serde"))]
+mod document;
+#[cfg(feature = "toml")]
+mod file;
+mod rules;
+mod selector;
+#[cfg(feature = "toml")]
+mod watch;
+
+#[cfg(feature = "toml")]
+pub use file::PRESETS;
+pub use rules::{Limit, OutboxRules, RetryRules, Rules};
+pub use selector::Selector;
+#[cfg(feature = "toml")]
+pub use watch::ConfigWatcher;
+
+use crate::bucket::Bucket;
+use crate::error::ConfigError;
+use crate::limit::Shape;
+use crate::message::{Class, Message, MsgType, OWN_LANES, STANDARD_LANES};
+use crate::name::Name;
+use std::fmt;
+use std::sync::Arc;
+
+/// A set of limits fits in a `u32`.
+pub(crate) const MOST_LIMITS: usize = 32;
+/// A set of lanes fits in a `u64`.
+pub(crate) const MOST_LANES: usize = 64;
+
+/// Rules that have been checked. Cloning it is cheap.
+///
+/// It comes from [`Config::load`], from TOML text with `parse`, from [`Rules`] built in code, or
+/// through serde as a field of your own config.
+///
+/// ```
+/// use fix_throttle::{Config, Message};
+///
+/// let config: Config = r#"
+///     margin = "2ms"
+///
+///     [[limit]]
+///     name = "session"
+///     rate = "500/100ms"
+///     cost = { replace = 3 }
+/// "#
+/// .parse()?;
+/// assert!(config.costs(Message::REPLACE).eq([3]));
+/// # Ok::<(), fix_throttle::ConfigError>(())
+/// ```
+#[derive(Clone)]
+pub struct Config(pub(crate) Arc<Compiled>);
+
+pub(crate) struct Compiled {
+    rules: Rules,
+    pub(crate) lanes: Vec<Lane>,
+    pub(crate) limits: Vec<Terms>,
+    /// One bit for each class lane that has lost a MsgType to a lane of its own.
+    pub(crate) split_lanes: u16,
+    /// A full retry budget, and what a retry costs from it.
+    pub(crate) retry: (Bucket, u64),
+}
+
+/// Messages that this config cannot tell apart.
+pub(crate) struct Lane {
+    /// `None` for the rest of a class.
+    msg_type: Option<MsgType>,
+    /// What `Message::lane` says of them.
+    standard: usize,
+    pub(crate) class: Class,
+    /// One bit for each limit that charges them.
+    pub(crate) limits: u32,
+}
+
+/// One limit, checked.
+pub(crate) struct Terms {
+    pub(crate) name: Name,
+    pub(crate) shape: Shape,
+    pub(crate) initial: u64,
+    pub(crate) prices: Prices,
+    /// The highest of the prices; at least 1.
+    pub(crate) top_price: u64,
+    pub(crate) reserve: u64,
+    /// One bit for each class that it charges some message of.
+    pub(crate) classes: u8,
+}
+
+#[derive(Clone)]
+pub(crate) struct Prices {
+    weighted: bool,
+    /// Units for one message of each lane; 0 where the limit does not count it.
+    by_lane: [u32; MOST_LANES],
+}
+
+impl Prices {
+    /// The units for `count` messages of a lane whose weights add up to `weight`.
+    #[inline]
+    pub(crate) fn units(&self, lane: usize, count: u32, weight: u32) -> u64 {
+        u64::from(self.by_lane[lane % MOST_LANES]) * u64::from(if self.weighted { weight } else { count })
+    }
+}
+
+impl Terms {
+    /// The free units that a message of `class` must leave alone.
+    pub(crate) fn kept_from(&self, class: Class) -> u64 {
+        if class == Class::Cancel { 0 } else { self.reserve }
+    }
+}
+
+impl Compiled {
+    #[inline]
+    pub(crate) fn lane(&self, message: Message) -> usize {
+        lane(self.split_lanes, message, || self)
+    }
+
+    #[inline(never)]
+    fn named_lane(&self, message: Message) -> usize {
+        let is_its_own =
+            |lane: &Lane| lane.msg_type == Some(message.msg_type()) && lane.standard == message.lane();
+        self.lanes
+            .iter()
+            .skip(STANDARD_LANES)
+            .position(is_its_own)
+            .map_or(message.lane(), |index| STANDARD_LANES + index)
+    }
+}
+
+/// A message's lane. It looks at the config only if that names MsgTypes of the message's class.
+#[inline]
+pub(crate) fn lane<'a>(split_lanes: u16, message: Message, config: impl FnOnce() -> &'a Compiled) -> usize {
+    let standard = message.lane();
+    if standard >= OWN_LANES.len() && split_lanes >> standard & 1 != 0 {
+        config().named_lane(message)
+    } else {
+        standard
+    }
+}
+
+impl Config {
+    /// Checks rules built in code.
+    ///
+    /// # Errors
+    /// There is no limit, a name is repeated, a number is out of bounds, or a cost or reserve could
+    /// never fit. The message names the limit and the value.
+    pub fn new(rules: Rules) -> Result<Self, ConfigError> {
+        compile::compile(rules).map_err(|fault| fault.error)
+    }
+
+    /// The rules, to inspect or to clone and amend.
+    pub fn rules(&self) -> &Rules {
+        &self.0.rules
+    }
+
+    /// The class that this config gives a message.
+    #[inline]
+    pub fn class(&self, message: Message) -> Class {
+        self.0.lanes[self.0.lane(message)].class
+    }
+
+    /// The units that a message costs each limit, in the order of the limits.
+    pub fn costs(&self, message: Message) -> impl Iterator<Item = u64> {
+        let lane = self.0.lane(message);
+        self.0.limits.iter().map(move |terms| terms.prices.units(lane, 1, message.weight()))
+    }
+}
+
+impl PartialEq for Config {
+    fn eq(&self, other: &Self) -> bool {
+        self.rules() == other.rules()
+    }
+}
+
+impl Eq for Config {}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Config").field(self.rules()).finish()
+    }
+}

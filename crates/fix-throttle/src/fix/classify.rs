@@ -1,0 +1,132 @@
+//! From FIX fields to a [`Message`].
+
+use super::FixError;
+use super::fields::{Fields, SOH, find_soh, leading_number, number};
+use crate::message::{Message, MsgType};
+
+/// `10=nnn` and its SOH.
+const TRAILER_LEN: usize = 7;
+
+impl Message {
+    /// Reads one whole encoded message, without allocating.
+    ///
+    /// The weight is the count of entries: tag 73 on E, 2428 on DJ, and the sum of 295 on i and Z.
+    ///
+    /// ```
+    /// use fix_throttle::Message;
+    ///
+    /// let order = b"8=FIX.4.4\x019=10\x0135=D\x0111=1\x0110=181\x01";
+    /// assert_eq!(Message::from_fix(order), Ok(Message::NEW_ORDER));
+    /// assert!(Message::from_fix(&order[..20]).is_err());
+    /// ```
+    ///
+    /// # Errors
+    /// The bytes are not exactly one message that starts with tags 8, 9 and 35 and has the right
+    /// BodyLength and CheckSum, or a field that decides its class or weight is malformed.
+    pub fn from_fix(bytes: &[u8]) -> Result<Self, FixError> {
+        let body = body(bytes)?;
+        let (summed, trailer) = bytes.split_at(bytes.len() - TRAILER_LEN);
+        let (checksum, may_be_resend) = scan(summed);
+        if trailer[3..6] != [checksum / 100, checksum / 10 % 10, checksum % 10].map(|digit| b'0' + digit) {
+            return Err(FixError::BadValue(10));
+        }
+        let [b'3', b'5', b'=', rest @ ..] = body else { return Err(FixError::Missing(35)) };
+        match rest {
+            // Nothing else in these messages can change their price.
+            [b'D', SOH, ..] if !may_be_resend => Ok(Self::NEW_ORDER),
+            [b'G', SOH, ..] if !may_be_resend => Ok(Self::REPLACE),
+            [b'F', SOH, ..] if !may_be_resend => Ok(Self::CANCEL),
+            [b'S', SOH, ..] if !may_be_resend => Ok(Self::QUOTE),
+            _ => Self::from_fields(Fields::new(body)),
+        }
+    }
+
+    /// Reads a message from its fields, for one that has no BodyLength and CheckSum yet or whose
+    /// framing cannot be trusted, as in a log. Tag 35 must come before the body's fields.
+    ///
+    /// # Errors
+    /// The first error among the fields; or tag 35 is missing or repeated; or an entry count is
+    /// malformed, or missing from E, DJ or i.
+    #[inline]
+    pub fn from_fields<'a>(
+        fields: impl IntoIterator<Item = Result<(u32, &'a [u8]), FixError>>,
+    ) -> Result<Self, FixError> {
+        let (mut message, mut resend, mut count_tag, mut entries) = (None::<Self>, false, None, None::<u32>);
+        for field in fields {
+            match field? {
+                (35, _) if message.is_some() => return Err(FixError::BadValue(35)),
+                (35, value) => {
+                    let msg_type = MsgType::new(value)?;
+                    message = Some(Self::new(msg_type));
+                    count_tag = entry_count_tag(msg_type);
+                }
+                (43, value) => resend = value == b"Y",
+                (1373, b"3") if message.is_some_and(|message| message.msg_type() == MsgType::MASS_ACTION) => {
+                    message = Some(Self::MASS_ACTION_CANCEL);
+                }
+                (tag, value) if Some(tag) == count_tag => {
+                    let sum = entries.unwrap_or(0).checked_add(number(tag, value)?);
+                    entries = Some(sum.ok_or(FixError::BadValue(tag))?);
+                }
+                _ => {}
+            }
+        }
+        let message = message.ok_or(FixError::Missing(35))?;
+        // A QuoteCancel for all quotes has no entries to count.
+        if let (Some(tag), None) = (count_tag, entries)
+            && message.msg_type().short() != *b"\0Z"
+        {
+            return Err(FixError::Missing(tag));
+        }
+        let message = message.with_weight(entries.unwrap_or(1).max(1));
+        Ok(if resend { message.resent() } else { message })
+    }
+}
+
+fn entry_count_tag(msg_type: MsgType) -> Option<u32> {
+    match &msg_type.short() {
+        b"\0E" => Some(73),
+        b"DJ" => Some(2428),
+        b"\0i" | b"\0Z" => Some(295),
+        _ => None,
+    }
+}
+
+/// The bytes that BodyLength(9) counts, once the framing around them has been checked.
+#[inline]
+fn body(bytes: &[u8]) -> Result<&[u8], FixError> {
+    let rest = bytes.strip_prefix(b"8=FIX").ok_or(FixError::Missing(8))?;
+    let rest = &rest[find_soh(rest).ok_or(FixError::Truncated)?..];
+    let (length, rest) = match leading_number(rest.strip_prefix(b"\x019=").ok_or(FixError::Missing(9))?) {
+        (Some(length), [SOH, rest @ ..]) => (length as usize, rest),
+        (_, []) => return Err(FixError::Truncated),
+        _ => return Err(FixError::BadValue(9)),
+    };
+    match rest.split_at_checked(length) {
+        Some((body @ [.., SOH], [b'1', b'0', b'=', _, _, _, SOH])) => Ok(body),
+        Some((_, trailer)) if trailer.len() >= TRAILER_LEN => Err(FixError::BadValue(9)),
+        _ => Err(FixError::Truncated),
+    }
+}
+
+/// The sum of the bytes, and whether `43=Y` occurs among them. Written so that it vectorises.
+#[inline]
+fn scan(bytes: &[u8]) -> (u8, bool) {
+    const WIDTH: usize = 16;
+    let (mut sums, mut hits) = ([0u8; WIDTH], [0u8; WIDTH]);
+    let mut step = |chunk: &[u8; WIDTH + 3]| {
+        for i in 0..WIDTH {
+            sums[i] = sums[i].wrapping_add(chunk[i]);
+            let hit =
+                (chunk[i] == b'4') & (chunk[i + 1] == b'3') & (chunk[i + 2] == b'=') & (chunk[i + 3] == b'Y');
+            hits[i] |= u8::from(hit);
+        }
+    };
+    let mut rest = bytes;
+    while let Some(chunk) = rest.first_chunk() {
+        step(chunk);
+        rest = &rest[WIDTH..];
+    }
+    let sum = sums.iter().chain(rest).fold(0u8, |sum, &byte| sum.wrapping_add(byte));
+    (sum, hits != [0; WIDTH] || rest.array_windows().any(|window| window == b"43=Y"))
+}

@@ -1,0 +1,126 @@
+//! One limit's state. Time is an argument, and never goes backwards here.
+
+mod carry;
+mod log;
+mod paced;
+mod shape;
+mod window;
+
+pub(crate) use carry::carry_over;
+pub(crate) use log::Ring;
+pub(crate) use shape::Shape;
+
+use crate::name::Name;
+use crate::sync::Arc;
+use log::Log;
+use paced::Paced;
+use window::Window;
+
+/// A limit's rule, what has been booked against it, and what an open batch holds.
+pub(crate) struct Account {
+    pub(crate) meter: Meter,
+    /// Units admitted and not yet booked, apart from those still tallied in the hot line.
+    pub(crate) held: u64,
+    pub(crate) name: Name,
+    /// One bit for each class that it counts some message of.
+    pub(crate) classes: u8,
+    pub(crate) shape: Shape,
+}
+
+impl Account {
+    /// An account that must be started, resumed or carried over to before use.
+    pub(crate) fn new(name: Name, classes: u8, shape: Shape, ring: Arc<Ring>) -> Self {
+        let log = Log::new(ring);
+        let meter = match &shape.bucket {
+            None => Meter::Window(Window::new(shape.size, shape.span_ns(), log)),
+            Some(bucket) => Meter::Bucket(Paced::new(bucket.clone(), shape.margin_ns, log)),
+        };
+        Self { meter, held: 0, name, classes, shape }
+    }
+
+    /// Units that are neither booked nor held.
+    pub(crate) fn room(&mut self, now_ns: u64) -> u64 {
+        self.meter.free(now_ns).saturating_sub(self.held)
+    }
+}
+
+/// A limit's state in a form that outlives the process.
+#[derive(Default)]
+pub(crate) struct Saved {
+    /// The credit that a bucket is missing, not counting `bookings`.
+    pub(crate) deficit: u64,
+    /// The age and units of each booking that time has not yet settled, oldest first.
+    pub(crate) bookings: Vec<(u64, u64)>,
+}
+
+pub(crate) enum Meter {
+    Window(Window),
+    Bucket(Paced),
+}
+
+impl Meter {
+    /// Forgets the past, and leaves at most `free` units free.
+    pub(crate) fn start(&mut self, free: u64, now_ns: u64) {
+        match self {
+            Self::Window(window) => window.start(free, now_ns),
+            Self::Bucket(bucket) => bucket.start(free, now_ns),
+        }
+    }
+
+    /// Books `units`, at least 1, whether or not they fit.
+    #[inline]
+    pub(crate) fn book(&mut self, units: u64, now_ns: u64) {
+        match self {
+            Self::Window(window) => window.book(units, now_ns),
+            Self::Bucket(bucket) => bucket.book(units, now_ns),
+        }
+    }
+
+    /// Settles the time up to `now_ns`, and returns the units free then.
+    pub(crate) fn free(&mut self, now_ns: u64) -> u64 {
+        match self {
+            Self::Window(window) => window.free(now_ns),
+            Self::Bucket(bucket) => bucket.free(now_ns),
+        }
+    }
+
+    /// The first moment from `at_ns` when `need` units are free, if `held` more are booked at `at_ns`.
+    pub(crate) fn ready_ns(&self, need: u64, held: u64, at_ns: u64) -> Option<u64> {
+        match self {
+            Self::Window(window) => window.ready_ns(need, held, at_ns),
+            Self::Bucket(bucket) => bucket.ready_ns(need, held, at_ns),
+        }
+    }
+
+    pub(crate) fn refund(&mut self, units: u64, now_ns: u64) {
+        match self {
+            Self::Window(window) => window.refund(units, now_ns),
+            Self::Bucket(bucket) => bucket.refund(units, now_ns),
+        }
+    }
+
+    pub(crate) fn save(&mut self, now_ns: u64) -> Saved {
+        match self {
+            Self::Window(window) => window.save(now_ns),
+            Self::Bucket(bucket) => bucket.save(now_ns),
+        }
+    }
+
+    /// Takes up a state saved at `then_ns`, whose ages do not rise and are within the limit's span.
+    pub(crate) fn resume(&mut self, saved: &Saved, then_ns: u64) {
+        let bookings = saved.bookings.iter().map(|&(age_ns, units)| (then_ns - age_ns, units));
+        match self {
+            Self::Window(window) => window.resume(bookings),
+            Self::Bucket(bucket) => bucket.resume(saved.deficit, bookings, then_ns),
+        }
+    }
+}
+
+/// The units of a limit in use at `now_ns`, read from any thread.
+pub(crate) fn in_use(shape: &Shape, ring: &Ring, now_ns: u64) -> u64 {
+    match &shape.bucket {
+        None => window::in_use(ring, shape.span_ns(), now_ns),
+        Some(bucket) => paced::in_use(ring, bucket.clone(), now_ns),
+    }
+    .min(shape.size)
+}

@@ -1,0 +1,29 @@
+//! A limit's name, held inline so that a refusal can carry it.
+
+use std::fmt;
+
+/// Valid UTF-8, padded with zeros.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Name([u8; Name::LONGEST]);
+
+impl Name {
+    pub(crate) const LONGEST: usize = 64;
+    pub(crate) const EMPTY: Self = Self([0; Self::LONGEST]);
+
+    /// `None` if `text` is blank or too long, or holds a control character.
+    pub(crate) fn new(text: &str) -> Option<Self> {
+        let mut name = Self::EMPTY;
+        name.0.get_mut(..text.len())?.copy_from_slice(text.as_bytes());
+        (!text.trim().is_empty() && !text.contains(char::is_control)).then_some(name)
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        str::from_utf8(&self.0).unwrap_or_default().trim_end_matches('\0')
+    }
+}
+
+impl fmt::Debug for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}

@@ -1,0 +1,64 @@
+//! Verdicts, and the guards that book them.
+
+use super::{Refusal, Throttle};
+use crate::config;
+use crate::message::Message;
+
+/// Many verdicts that are booked together, with one clock read, when it is dropped.
+///
+/// Drop it after the last of its messages has been written. Until then they hold their credit.
+/// If it is leaked they go on holding it, and the next batch or permit books them.
+#[derive(Debug)]
+pub struct Batch<'a> {
+    pub(crate) throttle: &'a mut Throttle,
+}
+
+impl Batch<'_> {
+    /// Decides one message.
+    ///
+    /// # Errors
+    /// The message must not be sent now.
+    #[inline(always)]
+    pub fn admit(&mut self, message: Message) -> Result<(), Refusal> {
+        let throttle = &mut *self.throttle;
+        let lane = config::lane(throttle.hot.split_lanes, message, || &throttle.plan.config.0);
+        if throttle.hot.admit(lane, message.weight()) { Ok(()) } else { throttle.decide(message) }
+    }
+
+    /// Returns the credit of a message that this batch admitted and that was not sent.
+    ///
+    /// If a reload has taken effect inside the batch, the message stays charged.
+    pub fn give_back(&mut self, message: Message) {
+        self.throttle.give_back(message);
+    }
+
+    /// [`Throttle::snapshot`], with this batch's messages in it. Store it before writing them, and no
+    /// crash can lose them: a restore books them at the time of the restore.
+    pub fn snapshot(&mut self) -> Vec<u8> {
+        self.throttle.snapshot()
+    }
+}
+
+impl Drop for Batch<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.throttle.hot.open != 0 {
+            self.throttle.book();
+        }
+    }
+}
+
+/// Leave to send one message. Drop it after the write: that reads the clock and books the message.
+#[derive(Debug)]
+#[must_use = "hold the permit until the message has been written"]
+pub struct Permit<'a> {
+    pub(super) batch: Batch<'a>,
+    pub(super) message: Message,
+}
+
+impl Permit<'_> {
+    /// Returns the credit, because the message was not sent.
+    pub fn give_back(mut self) {
+        self.batch.give_back(self.message);
+    }
+}

@@ -1,0 +1,103 @@
+//! After the send: booking what was admitted, and renewing the allowances.
+
+use super::Throttle;
+use super::hot::{IN_ACCOUNTS, LARGEST_ALLOWANCE};
+use crate::bits::ones;
+use crate::config::MOST_LIMITS;
+use crate::message::{Class, Message};
+use std::mem::take;
+
+impl Throttle {
+    /// Books all that is held, at the present time.
+    #[inline(never)]
+    pub(super) fn book(&mut self) {
+        let now_ns = self.clock.now_ns();
+        let open = self.hot.open;
+        if open & IN_ACCOUNTS != 0 {
+            return self.book_from_accounts(now_ns);
+        }
+        self.hot.open = 0;
+        let mut low = false;
+        for lane in ones(open) {
+            let (count, weight) = self.hot.take(lane);
+            for (account, terms) in self.plan.accounts.iter_mut().zip(&self.plan.config.0.limits) {
+                let units = terms.prices.units(lane, count, weight);
+                if units > 0 {
+                    account.meter.book(units, now_ns);
+                }
+            }
+            self.board.count_admitted(count.into());
+            low |= self.hot.is_low(lane);
+        }
+        // Renewing here, after the write, keeps the next verdict on the fast path.
+        if low {
+            self.renew(now_ns);
+        }
+    }
+
+    #[cold]
+    pub(super) fn book_from_accounts(&mut self, now_ns: u64) {
+        self.gather();
+        for account in self.plan.accounts.iter_mut().filter(|account| account.held > 0) {
+            account.meter.book(take(&mut account.held), now_ns);
+        }
+        self.board.count_admitted(take(&mut self.held_messages));
+        (self.hot.open, self.repriced) = (0, false);
+        self.renew(now_ns);
+    }
+
+    /// Moves the hot line's tallies to the accounts, which then know all that is held.
+    pub(super) fn gather(&mut self) {
+        for lane in ones(self.hot.open & !IN_ACCOUNTS) {
+            let (count, weight) = self.hot.take(lane);
+            self.hold(lane, count, weight);
+        }
+    }
+
+    pub(super) fn hold(&mut self, lane: usize, count: u32, weight: u32) {
+        for (account, terms) in self.plan.accounts.iter_mut().zip(&self.plan.config.0.limits) {
+            account.held = account.held.saturating_add(terms.prices.units(lane, count, weight));
+        }
+        self.held_messages += u64::from(count);
+        self.hot.open = IN_ACCOUNTS;
+    }
+
+    #[cold]
+    pub(super) fn give_back(&mut self, message: Message) {
+        self.gather();
+        if self.repriced || self.held_messages == 0 {
+            return;
+        }
+        for (account, units) in self.plan.accounts.iter_mut().zip(self.plan.config.costs(message)) {
+            account.held = account.held.saturating_sub(units);
+        }
+        self.held_messages -= 1;
+    }
+
+    /// Works out each lane's allowance afresh. The hot line must hold no tallies.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn renew(&mut self, now_ns: u64) {
+        let config = &*self.plan.config.0;
+        // For each limit, the units open to cancels and to the rest, and the weight they surely cover.
+        let mut rooms = [[(0, 0); 2]; MOST_LIMITS];
+        for ((account, terms), rooms) in self.plan.accounts.iter_mut().zip(&config.limits).zip(&mut rooms) {
+            let room = account.room(now_ns);
+            *rooms = [room, room.saturating_sub(terms.reserve)].map(|room| (room, room / terms.top_price));
+        }
+        let (halted, paused) = (self.hot.signal.is_halted(), now_ns < self.paused_until_ns);
+        for (index, (lane, hot)) in config.lanes.iter().zip(&mut self.hot.lanes).enumerate() {
+            let stopped = halted && lane.class.yields_to_cancels() || paused && lane.class.is_application();
+            let allowance =
+                ones(lane.limits).map(|limit| match rooms[limit][usize::from(lane.class != Class::Cancel)] {
+                    // The very first message pays its own price, not the highest.
+                    (room, 0) => u64::from(room >= config.limits[limit].prices.units(index, 1, 1)),
+                    (_, weight) => weight,
+                });
+            hot.allowance =
+                if stopped { 0 } else { allowance.fold(LARGEST_ALLOWANCE.into(), u64::min) as u32 };
+        }
+        self.hot.spent = 0;
+        self.last_refused = None;
+    }
+}

@@ -1,0 +1,140 @@
+//! The exact verdict, for when the hot line cannot say yes.
+
+use super::{Cause, Refusal, Throttle};
+use crate::bits::ones;
+use crate::message::Message;
+use crate::name::Name;
+
+/// What keeps a message waiting longest.
+#[derive(Clone, Copy)]
+pub(super) struct Obstacle {
+    /// When it is gone; `NEVER` if waiting will not help.
+    pub(super) until_ns: u64,
+    cause: Cause,
+    limit: Name,
+}
+
+pub(crate) const NEVER: u64 = u64::MAX;
+
+/// A refusal that stands until its time is up or something else is admitted.
+pub(super) struct LastRefused {
+    message: Message,
+    /// The hot line's, which any admission changes.
+    spent: u32,
+    obstacle: Obstacle,
+}
+
+impl Throttle {
+    /// A send loop that spins on a refusal pays for one clock read and little else.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn decide(&mut self, message: Message) -> Result<(), Refusal> {
+        let now_ns = self.clock.now_ns();
+        match &self.last_refused {
+            Some(last)
+                if last.message == message
+                    && last.spent == self.hot.spent
+                    && now_ns < last.obstacle.until_ns
+                    && self.hot.signal.is_quiet() =>
+            {
+                self.refuse(&last.obstacle, now_ns)
+            }
+            _ => self.decide_afresh(message, now_ns),
+        }
+    }
+
+    #[inline(never)]
+    fn decide_afresh(&mut self, message: Message, now_ns: u64) -> Result<(), Refusal> {
+        self.settle(now_ns);
+        let lane = self.plan.config.0.lane(message);
+        if self.plan.config.0.lanes[lane].class.is_application() {
+            let obstacle = self.obstacle(message, now_ns);
+            if obstacle.until_ns > now_ns {
+                // While something is held, the wait depends on when that gets booked.
+                self.last_refused =
+                    (self.hot.open == 0).then_some(LastRefused { message, spent: self.hot.spent, obstacle });
+                return self.refuse(&obstacle, now_ns);
+            }
+        }
+        self.hold(lane, 1, message.weight());
+        self.renew(now_ns);
+        Ok(())
+    }
+
+    #[inline]
+    fn refuse(&self, obstacle: &Obstacle, now_ns: u64) -> Result<(), Refusal> {
+        self.board.count_refused(obstacle.cause);
+        let wait_ns = (obstacle.until_ns != NEVER).then(|| obstacle.until_ns - now_ns);
+        Err(Refusal { wait_ns, cause: obstacle.cause, limit: obstacle.limit })
+    }
+
+    /// Brings everything up to date, and returns the time.
+    pub(crate) fn catch_up(&mut self) -> u64 {
+        let now_ns = self.clock.now_ns();
+        self.settle(now_ns);
+        now_ns
+    }
+
+    /// Applies a reload or a halt if there is one.
+    #[inline]
+    pub(crate) fn heed_controller(&mut self) {
+        if !self.hot.signal.is_quiet() {
+            self.catch_up();
+        }
+    }
+
+    fn settle(&mut self, now_ns: u64) {
+        self.gather();
+        if self.hot.signal.is_quiet() {
+            return;
+        }
+        self.hot.signal.acknowledge();
+        self.inbox.receive(|plan| {
+            plan.take_over(&mut self.plan.accounts, now_ns);
+            std::mem::swap(plan, &mut self.plan);
+            self.hot.split_lanes = self.plan.config.0.split_lanes;
+            self.repriced = self.hot.open != 0;
+            self.board.announce(self.plan.generation);
+        });
+        self.renew(now_ns);
+    }
+
+    pub(super) fn obstacle(&self, message: Message, now_ns: u64) -> Obstacle {
+        let config = &*self.plan.config.0;
+        let lane = &config.lanes[config.lane(message)];
+        if self.hot.signal.is_halted() && lane.class.yields_to_cancels() {
+            return Obstacle { until_ns: NEVER, cause: Cause::Halted, limit: Name::EMPTY };
+        }
+        let (mut until_ns, mut longest) = (self.paused_until_ns.max(now_ns), None);
+        for limit in ones(lane.limits) {
+            let ready_ns = self.ready_ns(limit, message, None, now_ns);
+            if ready_ns > until_ns {
+                (until_ns, longest) = (ready_ns, Some(limit));
+            }
+        }
+        match longest {
+            Some(limit) => Obstacle { until_ns, cause: Cause::Limit, limit: config.limits[limit].name },
+            None => Obstacle { until_ns, cause: Cause::Paused, limit: Name::EMPTY },
+        }
+    }
+
+    /// When `message` could first go. The throttle must have caught up to `now_ns`.
+    pub(crate) fn earliest_ns(&self, message: Message, now_ns: u64) -> u64 {
+        self.obstacle(message, now_ns).until_ns
+    }
+
+    /// When one limit first has room for `message`, if what is held and `ahead` are booked at `at_ns`.
+    pub(crate) fn ready_ns(&self, limit: usize, message: Message, ahead: Option<Message>, at_ns: u64) -> u64 {
+        let (config, account) = (&*self.plan.config.0, &self.plan.accounts[limit]);
+        let terms = &config.limits[limit];
+        let units = |message: Message| terms.prices.units(config.lane(message), 1, message.weight());
+        if units(message) == 0 {
+            return at_ns;
+        }
+        let need = units(message).saturating_add(terms.kept_from(self.plan.config.class(message)));
+        account
+            .meter
+            .ready_ns(need, account.held.saturating_add(ahead.map_or(0, units)), at_ns)
+            .unwrap_or(NEVER)
+    }
+}

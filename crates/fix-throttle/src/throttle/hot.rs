@@ -1,0 +1,73 @@
+//! The hot line: all that a verdict reads and writes when the answer is yes.
+//!
+//! `spent` adds up the weight admitted since the allowances were last worked out. Each lane's
+//! `allowance` is a weight that fits every limit on that lane even if all of it goes at the limit's
+//! highest price. Credit only grows with time, so staying within it is always right.
+
+use super::plan::Plan;
+use crate::config::MOST_LANES;
+use crate::handoff::Signal;
+use crate::message::STANDARD_LANES;
+use std::mem::offset_of;
+
+/// Keeps a lane's count and weight within 16 bits each.
+pub(super) const LARGEST_ALLOWANCE: u32 = 0xFFFF;
+/// In `open`: some of what is held has been moved to the accounts.
+pub(super) const IN_ACCOUNTS: u64 = 1 << (MOST_LANES - 1);
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Lane {
+    pub(super) allowance: u32,
+    /// Admitted and not yet booked: the count in the high half, the weight in the low half.
+    tally: u32,
+}
+
+#[repr(C)]
+pub(super) struct Hot {
+    pub(super) signal: Signal<Plan>,
+    /// One bit for each lane with a tally, and `IN_ACCOUNTS`. Zero when there is nothing to book.
+    pub(super) open: u64,
+    /// At most `LARGEST_ALLOWANCE`, and at least any lane's count or weight.
+    pub(super) spent: u32,
+    /// A copy of the config's.
+    pub(super) split_lanes: u16,
+    pub(super) lanes: [Lane; MOST_LANES],
+}
+
+// Every standard lane is in the first padded line, and D, G, F and S in its first 64 bytes.
+static_assertions::const_assert!(offset_of!(Hot, lanes) + STANDARD_LANES * size_of::<Lane>() <= 128);
+static_assertions::const_assert!(offset_of!(Hot, lanes) + 4 * size_of::<Lane>() <= 64);
+
+impl Hot {
+    pub(super) fn new(signal: Signal<Plan>) -> Self {
+        Self { signal, open: 0, spent: 0, split_lanes: 0, lanes: [Lane::default(); MOST_LANES] }
+    }
+
+    /// Admits the message if that is surely right. `false` only means that it takes a closer look.
+    #[inline(always)]
+    pub(super) fn admit(&mut self, lane: usize, weight: u32) -> bool {
+        let lane = lane % MOST_LANES;
+        // A limit that ignores weights charges a weightless message too.
+        let spent = self.spent.saturating_add(weight.max(1));
+        if spent > self.lanes[lane].allowance || !self.signal.is_quiet() {
+            return false;
+        }
+        self.spent = spent;
+        self.lanes[lane].tally += 1 << 16 | weight;
+        self.open |= 1 << lane;
+        true
+    }
+
+    /// Takes a lane's count and weight.
+    #[inline]
+    pub(super) fn take(&mut self, lane: usize) -> (u32, u32) {
+        let tally = std::mem::take(&mut self.lanes[lane % MOST_LANES].tally);
+        (tally >> 16, tally & 0xFFFF)
+    }
+
+    /// Whether half of a lane's allowance has gone.
+    #[inline]
+    pub(super) fn is_low(&self, lane: usize) -> bool {
+        self.spent > self.lanes[lane % MOST_LANES].allowance / 2
+    }
+}

@@ -1,0 +1,208 @@
+//! The throttle: decide before the send, book after it.
+
+mod batch;
+mod book;
+mod decide;
+mod hot;
+mod plan;
+mod refusal;
+mod snapshot;
+
+pub use batch::{Batch, Permit};
+pub(crate) use decide::NEVER;
+pub(crate) use plan::{Plan, View};
+pub use refusal::{Cause, Refusal};
+pub use snapshot::SnapshotError;
+
+use crate::clock::{Clock, ManualClock};
+use crate::config::Config;
+use crate::controller::Controller;
+use crate::handoff::{self, Inbox};
+use crate::limit::Account;
+use crate::message::Message;
+use crate::monitor::{Board, Monitor};
+use crate::span::nanos;
+use crate::sync::Arc;
+use crossbeam_utils::CachePadded;
+use decide::LastRefused;
+use hot::Hot;
+use std::fmt;
+use std::time::Duration;
+
+/// One session's outbound throttle.
+///
+/// Whoever has `&mut` to it is its owner; it can move between threads with its credit intact. Apart
+/// from building it, dropping it and [`snapshot`](Self::snapshot), no call locks, allocates, sleeps
+/// or panics.
+///
+/// ```
+/// use fix_throttle::{Config, Message, Throttle};
+/// # fn send_order() {}
+/// # fn wake_in(_: Option<std::time::Duration>) {}
+///
+/// let mut throttle = Throttle::new(&Config::preset("nyse-pillar")?);
+/// match throttle.admit(Message::NEW_ORDER) {
+///     Ok(permit) => {
+///         send_order();
+///         drop(permit);
+///     }
+///     Err(refusal) => wake_in(refusal.retry_after()),
+/// }
+/// # Ok::<(), fix_throttle::ConfigError>(())
+/// ```
+#[repr(C)]
+pub struct Throttle {
+    hot: CachePadded<Hot>,
+    pub(crate) clock: Clock,
+    plan: Plan,
+    board: Arc<Board>,
+    last_refused: Option<LastRefused>,
+    paused_until_ns: u64,
+    /// How many messages the accounts' `held` stand for.
+    held_messages: u64,
+    /// Whether some of them were admitted under an earlier config.
+    repriced: bool,
+    inbox: Inbox<Plan>,
+    controller: Option<Controller>,
+}
+
+static_assertions::assert_impl_all!(Throttle: Send);
+static_assertions::assert_not_impl_any!(Throttle: Clone);
+static_assertions::const_assert_eq!(std::mem::offset_of!(Throttle, hot), 0);
+static_assertions::const_assert_eq!(align_of::<Throttle>(), align_of::<CachePadded<u8>>());
+
+impl Throttle {
+    /// A throttle on this machine's clock.
+    ///
+    /// The first in a process calibrates the processor's counter, which usually takes under a
+    /// millisecond.
+    pub fn new(config: &Config) -> Self {
+        Self::on(Clock::machine(), config)
+    }
+
+    /// A throttle on supplied time.
+    pub fn with_clock(config: &Config, clock: &ManualClock) -> Self {
+        Self::on(Clock::Manual(clock.clone()), config)
+    }
+
+    pub(crate) fn on(clock: Clock, config: &Config) -> Self {
+        Self::build(clock, config, false, &mut [])
+    }
+
+    /// A throttle that goes on from the accounts of an earlier one.
+    fn build(mut clock: Clock, config: &Config, halted: bool, earlier: &mut [Account]) -> Self {
+        let view = View::new(config, None, None);
+        let mut plan = Plan::new(&view);
+        let now_ns = clock.now_ns();
+        plan.take_over(earlier, now_ns);
+        let (writer, inbox, signal) = handoff::channel(halted);
+        let board = Arc::new(Board::new(view, clock.clone()));
+        let mut throttle = Self {
+            hot: CachePadded::new(Hot::new(signal)),
+            clock,
+            plan,
+            controller: Some(Controller::new(writer, board.clone())),
+            board,
+            last_refused: None,
+            paused_until_ns: 0,
+            held_messages: 0,
+            repriced: false,
+            inbox,
+        };
+        throttle.hot.split_lanes = config.0.split_lanes;
+        throttle.book_from_accounts(now_ns);
+        throttle
+    }
+
+    /// Decides one message. Send it while you hold the permit.
+    ///
+    /// `admit(message).is_ok()` books at once, like a classic limiter. Admin messages and resends
+    /// are always admitted.
+    ///
+    /// # Errors
+    /// The message must not be sent now.
+    #[inline(always)]
+    pub fn admit(&mut self, message: Message) -> Result<Permit<'_>, Refusal> {
+        let mut batch = self.batch();
+        batch.admit(message)?;
+        Ok(Permit { batch, message })
+    }
+
+    /// Opens a batch, for messages that are written together.
+    #[inline(always)]
+    pub fn batch(&mut self) -> Batch<'_> {
+        Batch { throttle: self }
+    }
+
+    /// How long until `message` fits, without spending: zero if it fits now, `None` if waiting will
+    /// not help.
+    ///
+    /// For an admin message or a resend, which is never refused, this is the wait that keeps it within
+    /// the limits.
+    pub fn wait_for(&mut self, message: Message) -> Option<Duration> {
+        let now_ns = self.catch_up();
+        let until_ns = self.earliest_ns(message, now_ns);
+        (until_ns != NEVER).then(|| Duration::from_nanos(until_ns - now_ns))
+    }
+
+    /// How many such messages fit now, without spending. `u64::MAX` if no limit counts them.
+    pub fn headroom(&mut self, message: Message) -> u64 {
+        let now_ns = self.catch_up();
+        if self.earliest_ns(message, now_ns) > now_ns {
+            return 0;
+        }
+        let Plan { accounts, config, .. } = &mut self.plan;
+        let class = config.class(message);
+        (accounts.iter_mut().zip(&config.0.limits).zip(config.costs(message)))
+            .filter_map(|((account, terms), units)| {
+                account.room(now_ns).saturating_sub(terms.kept_from(class)).checked_div(units)
+            })
+            .fold(u64::MAX, u64::min)
+    }
+
+    /// Refuses all but admin messages and resends for `duration`, as when the venue says to back off.
+    /// It never shortens a pause in force.
+    pub fn pause(&mut self, duration: Duration) {
+        let now_ns = self.catch_up();
+        self.paused_until_ns = self.paused_until_ns.max(now_ns.saturating_add(nanos(duration)));
+        self.renew(now_ns);
+    }
+
+    /// Hands booked units back to the limit of this name, as a venue does that refunds fills. A limit
+    /// never gets more than its size free.
+    ///
+    /// Returns `false` if there is no such limit.
+    #[must_use = "a misspelt name refunds nothing"]
+    pub fn refund(&mut self, limit: &str, units: u64) -> bool {
+        let now_ns = self.catch_up();
+        let Some(account) = self.plan.accounts.iter_mut().find(|account| account.name.as_str() == limit)
+        else {
+            return false;
+        };
+        account.meter.refund(units, now_ns);
+        self.renew(now_ns);
+        true
+    }
+
+    /// The throttle's one controller, to move to another thread. `None` after the first call.
+    pub fn controller(&mut self) -> Option<Controller> {
+        self.controller.take()
+    }
+
+    /// A reader of the counters, for any thread.
+    pub fn monitor(&self) -> Monitor {
+        Monitor::new(self.board.clone())
+    }
+
+    /// The config in force.
+    #[inline]
+    pub(crate) fn config(&self) -> &Config {
+        &self.plan.config
+    }
+}
+
+impl fmt::Debug for Throttle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Throttle").field("config", self.config()).finish_non_exhaustive()
+    }
+}

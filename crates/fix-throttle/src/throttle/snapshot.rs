@@ -1,0 +1,196 @@
+//! Saving a throttle's credit, so that a restart grants no fresh burst.
+//!
+//! Format 1 is a run of little-endian `u64` words:
+//!
+//! | Part | Words |
+//! |---|---|
+//! | Head | `FIXTHROT`, version, supplied time (0 or 1), calendar time, halted (0 or 1), pause left, limits |
+//! | Each limit | name length, name (one byte a word), classes, count numerator and denominator, period, burst or 0, margin, held, deficit, bookings |
+//! | Each booking | age, units |
+//! | Tail | CRC-32 of all bytes before it |
+
+use super::Throttle;
+use crate::clock::{Clock, EPOCH_NS, ManualClock};
+use crate::config::{Config, MOST_LIMITS};
+use crate::fraction::Fraction;
+use crate::limit::{Account, Ring, Saved, Shape};
+use crate::name::Name;
+use crate::rate::Rate;
+use crate::sync::Arc;
+use std::fmt;
+use std::time::Duration;
+
+const MAGIC: [u8; 8] = *b"FIXTHROT";
+const VERSION: u64 = 1;
+
+/// Why a snapshot could not be restored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SnapshotError {
+    /// The bytes do not start as a snapshot does.
+    NotASnapshot,
+    /// A later release wrote it, in this format version.
+    Version(u64),
+    /// It was cut short or altered.
+    Damaged,
+    /// It was taken on supplied time and restored on the machine's clock, or the other way round.
+    OtherClock,
+}
+
+impl fmt::Display for SnapshotError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotASnapshot => f.write_str("not a fix-throttle snapshot"),
+            Self::Version(version) => {
+                write!(f, "the snapshot has format {version}; this release reads format {VERSION}")
+            }
+            Self::Damaged => f.write_str("the snapshot is damaged: it was cut short or altered"),
+            Self::OtherClock => {
+                f.write_str("a snapshot cannot move between supplied time and the machine's clock")
+            }
+        }
+    }
+}
+
+impl std::error::Error for SnapshotError {}
+
+impl Throttle {
+    /// The credit, the pause and the kill switch as bytes, for [`Throttle::restore`].
+    ///
+    /// It allocates, and takes 16 bytes for each booking still in a window. It knows nothing of
+    /// messages sent after it: to survive a crash, see [`Batch::snapshot`](crate::Batch::snapshot).
+    ///
+    /// ```
+    /// use fix_throttle::{Config, Message, Throttle};
+    ///
+    /// let config: Config = "limit = [{ name = 'daily', rate = '1/d' }]".parse()?;
+    /// let mut throttle = Throttle::new(&config);
+    /// assert!(throttle.admit(Message::NEW_ORDER).is_ok());
+    /// let mut restarted = Throttle::restore(&config, &throttle.snapshot())?;
+    /// assert!(restarted.admit(Message::NEW_ORDER).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn snapshot(&mut self) -> Vec<u8> {
+        let now_ns = self.catch_up();
+        let mut bytes = MAGIC.to_vec();
+        let mut put = |words: &[u64]| bytes.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+        // The calendar is read after the clock here and before it in `resume`, to understate the downtime.
+        put(&[
+            VERSION,
+            is_supplied(&self.clock),
+            self.clock.calendar_ns(),
+            self.hot.signal.is_halted().into(),
+        ]);
+        put(&[self.paused_until_ns.saturating_sub(now_ns), self.plan.accounts.len() as u64]);
+        for Account { meter, held, name, classes, shape } in &mut self.plan.accounts {
+            let Saved { deficit, bookings } = meter.save(now_ns);
+            put(&[name.as_str().len() as u64]);
+            name.as_str().bytes().for_each(|byte| put(&[byte.into()]));
+            let (count, burst) = (shape.rate.count, if shape.is_window() { 0 } else { shape.size });
+            put(&[(*classes).into(), count.numerator(), count.denominator(), shape.rate.period_ns, burst]);
+            put(&[shape.margin_ns, *held, deficit, bookings.len() as u64]);
+            bookings.into_iter().for_each(|(age_ns, units)| put(&[age_ns, units]));
+        }
+        bytes.extend(u64::from(crc32fast::hash(&bytes)).to_le_bytes());
+        bytes
+    }
+
+    /// A throttle that goes on from a snapshot, credited with the time since it was taken.
+    ///
+    /// That time comes from the system's calendar clock, and is zero if that has been set back. If the
+    /// config has changed, credit carries over as in a reload.
+    ///
+    /// # Errors
+    /// The bytes are not an intact snapshot from the machine's clock.
+    pub fn restore(config: &Config, snapshot: &[u8]) -> Result<Self, SnapshotError> {
+        Self::resume(Clock::machine(), config, snapshot)
+    }
+
+    /// [`Throttle::restore`] on supplied time, with the same origin as when the snapshot was taken.
+    ///
+    /// # Errors
+    /// The bytes are not an intact snapshot from supplied time.
+    pub fn restore_with_clock(
+        config: &Config,
+        snapshot: &[u8],
+        clock: &ManualClock,
+    ) -> Result<Self, SnapshotError> {
+        Self::resume(Clock::Manual(clock.clone()), config, snapshot)
+    }
+
+    pub(crate) fn resume(mut clock: Clock, config: &Config, snapshot: &[u8]) -> Result<Self, SnapshotError> {
+        let mut words = Words::check(snapshot)?;
+        let [supplied, taken_ns, halted, pause_ns, limits] = words.take().ok_or(SnapshotError::Damaged)?;
+        if supplied != is_supplied(&clock) {
+            return Err(SnapshotError::OtherClock);
+        }
+        // Half the epoch is 73 years, and leaves room for the oldest booking before it.
+        let downtime_ns = clock.calendar_ns().saturating_sub(taken_ns).min(EPOCH_NS / 2);
+        let then_ns = clock.now_ns() - downtime_ns;
+        let accounts: Option<Vec<_>> =
+            (0..limits.min(MOST_LIMITS as u64)).map(|_| words.account(then_ns)).collect();
+        let mut accounts = accounts.filter(|_| words.0.is_empty()).ok_or(SnapshotError::Damaged)?;
+        let mut throttle = Self::build(clock, config, halted != 0, &mut accounts);
+        throttle.pause(Duration::from_nanos(pause_ns.saturating_sub(downtime_ns)));
+        Ok(throttle)
+    }
+}
+
+fn is_supplied(clock: &Clock) -> u64 {
+    (!matches!(clock, Clock::Machine(_))).into()
+}
+
+struct Words<'a>(&'a [[u8; 8]]);
+
+impl<'a> Words<'a> {
+    /// The words between the version and the checksum.
+    fn check(snapshot: &'a [u8]) -> Result<Self, SnapshotError> {
+        if !snapshot.starts_with(&MAGIC) {
+            return Err(SnapshotError::NotASnapshot);
+        }
+        let ([_, version, body @ .., checksum], []) = snapshot.as_chunks() else {
+            return Err(SnapshotError::Damaged);
+        };
+        if u64::from_le_bytes(*checksum) != crc32fast::hash(&snapshot[..snapshot.len() - 8]).into() {
+            return Err(SnapshotError::Damaged);
+        }
+        match u64::from_le_bytes(*version) {
+            VERSION => Ok(Self(body)),
+            other => Err(SnapshotError::Version(other)),
+        }
+    }
+
+    fn take<const N: usize>(&mut self) -> Option<[u64; N]> {
+        let (words, rest) = self.0.split_first_chunk()?;
+        self.0 = rest;
+        Some(words.map(u64::from_le_bytes))
+    }
+
+    fn account(&mut self, then_ns: u64) -> Option<Account> {
+        let [length] = self.take()?;
+        let name: Vec<u8> =
+            (0..length).map(|_| self.take::<1>()?[0].try_into().ok()).collect::<Option<_>>()?;
+        let name = Name::new(str::from_utf8(&name).ok()?)?;
+        let [classes, numerator, denominator, period_ns, burst, margin_ns, held, deficit, bookings] =
+            self.take()?;
+        let rate = Rate::new(
+            Fraction::reduced(numerator.into(), denominator.into())?,
+            Duration::from_nanos(period_ns),
+        )
+        .ok()?;
+        let margin_ns = Some(margin_ns).filter(|&margin_ns| margin_ns <= Shape::LONGEST_MARGIN_NS)?;
+        let shape = Shape::new(rate, Some(burst).filter(|&burst| burst > 0), margin_ns).ok()?;
+
+        let mut oldest_ns = shape.span_ns();
+        let mut booking = || {
+            let [age_ns, units] = self.take().filter(|&[age_ns, units]| age_ns <= oldest_ns && units > 0)?;
+            oldest_ns = age_ns;
+            Some((age_ns, units))
+        };
+        let bookings: Vec<_> = (0..bookings).map(|_| booking()).collect::<Option<_>>()?;
+        let ring = Arc::new(Ring::new(bookings.len(), None));
+        let mut account = Account { held, ..Account::new(name, classes.try_into().ok()?, shape, ring) };
+        account.meter.resume(&Saved { deficit, bookings }, then_ns);
+        Some(account)
+    }
+}
