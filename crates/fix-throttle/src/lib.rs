@@ -66,6 +66,9 @@ mod error;
 mod fix;
 mod fraction;
 mod handoff;
+#[cfg(test)]
+#[path = "../tests/inside/mod.rs"]
+mod inside;
 mod limit;
 mod message;
 mod monitor;

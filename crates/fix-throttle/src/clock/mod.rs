@@ -1,8 +1,6 @@
 //! Monotonic nanoseconds. No other module reads a clock.
 
-#[cfg(test)]
-pub(crate) mod faulty;
-mod steered;
+pub(crate) mod steered;
 
 use crate::span::nanos;
 use std::sync::Arc;
@@ -87,7 +85,7 @@ pub(crate) enum Clock {
     Machine(Steered<Machine>),
     Manual(ManualClock),
     #[cfg(test)]
-    Faulty(Steered<faulty::Faulty>),
+    Faulty(Steered<crate::inside::Faulty>),
 }
 
 impl Clock {

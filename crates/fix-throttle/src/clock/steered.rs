@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// A scale is nanoseconds per tick, with this many binary places.
-pub(super) const SCALE_BITS: u32 = 32;
+pub(crate) const SCALE_BITS: u32 = 32;
 /// How long the counter runs unchecked. A check takes about 60 ns, or 0.3% of this.
 const HORIZON_NS: u64 = 20_000;
 /// A tick reading is an anchor only if the two clock readings around it are this close.

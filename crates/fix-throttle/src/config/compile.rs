@@ -1,12 +1,10 @@
 //! Checking rules, and turning them into tables.
 
-use super::{
-    Compiled, Config, Lane, Limit, MOST_LANES, MOST_LIMITS, Prices, RetryRules, Rules, Selector, Terms,
-};
+use super::{Compiled, Config, Lane, Limit, MOST_LIMITS, RetryRules, Rules, Selector, Terms};
 use crate::bucket::Bucket;
 use crate::error::{ConfigError, Quoted};
 use crate::fraction::Fraction;
-use crate::limit::Shape;
+use crate::limit::{MOST_LANES, Prices, Shape};
 use crate::message::{Class, Message, MsgType, OWN_LANES, STANDARD_LANES};
 use crate::name::Name;
 use crate::rate::Rate;
@@ -14,10 +12,10 @@ use crate::span::nanos;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Leaves lanes for the second kind of CA, and one bit for the throttle's own use.
+/// Each takes a lane, and CA takes two.
 const MOST_NAMED_TYPES: usize = 50;
 const LARGEST_OUTBOX: usize = 1_000_000;
-static_assertions::const_assert!(STANDARD_LANES + MOST_NAMED_TYPES + 1 < MOST_LANES);
+static_assertions::const_assert!(STANDARD_LANES + MOST_NAMED_TYPES < MOST_LANES);
 
 /// An error, and where a document would have the value at fault.
 #[cfg_attr(

@@ -1,7 +1,7 @@
 //! Reading rules from a tree of keys and values, whichever format it came in.
 
 use super::compile::{Fault, compile};
-use super::{Config, Limit, MOST_LANES, Rules, Selector};
+use super::{Config, Limit, Rules, Selector};
 use crate::error::{ConfigError, Quoted};
 use crate::fraction::Fraction;
 use crate::span;
@@ -11,7 +11,7 @@ use std::time::Duration;
 type Result<T> = std::result::Result<T, ConfigError>;
 
 /// No list or table has a use for more entries than this.
-const MOST_ENTRIES: usize = 4 * MOST_LANES;
+const MOST_ENTRIES: usize = 256;
 
 pub(super) struct Node {
     /// Where its text starts, if the format says.

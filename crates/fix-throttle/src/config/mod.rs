@@ -21,7 +21,7 @@ pub use watch::ConfigWatcher;
 
 use crate::bucket::Bucket;
 use crate::error::ConfigError;
-use crate::limit::Shape;
+use crate::limit::{Prices, Shape};
 use crate::message::{Class, Message, MsgType, OWN_LANES, STANDARD_LANES};
 use crate::name::Name;
 use std::fmt;
@@ -29,8 +29,6 @@ use std::sync::Arc;
 
 /// A set of limits fits in a `u32`.
 pub(crate) const MOST_LIMITS: usize = 32;
-/// A set of lanes fits in a `u64`.
-pub(crate) const MOST_LANES: usize = 64;
 
 /// Rules that have been checked. Cloning it is cheap.
 ///
@@ -87,21 +85,6 @@ pub(crate) struct Terms {
     pub(crate) reserve: u64,
     /// One bit for each class that it charges some message of.
     pub(crate) classes: u8,
-}
-
-#[derive(Clone)]
-pub(crate) struct Prices {
-    weighted: bool,
-    /// Units for one message of each lane; 0 where the limit does not count it.
-    by_lane: [u32; MOST_LANES],
-}
-
-impl Prices {
-    /// The units for `count` messages of a lane whose weights add up to `weight`.
-    #[inline]
-    pub(crate) fn units(&self, lane: usize, count: u32, weight: u32) -> u64 {
-        u64::from(self.by_lane[lane % MOST_LANES]) * u64::from(if self.weighted { weight } else { count })
-    }
 }
 
 impl Terms {

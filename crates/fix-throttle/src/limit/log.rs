@@ -76,6 +76,12 @@ impl Ring {
         self.start.load(Relaxed).max(end.saturating_sub(self.len()))
     }
 
+    fn reset(&self, numbers: Range<u64>, forgiven: u64) {
+        self.start.store(numbers.start, Relaxed);
+        self.end.store(numbers.end, Relaxed);
+        self.forgiven.store(forgiven, Relaxed);
+    }
+
     fn published_end(&self) -> u64 {
         // Acquire: pairs with the store in `Log::push`, so that the entries before it are visible.
         self.end.load(Acquire)
@@ -127,58 +133,52 @@ impl Ring {
 /// The owner's pen on a ring.
 pub(super) struct Log {
     pub(super) ring: Arc<Ring>,
-    end: u64,
-    /// The slot of entry `end`.
-    index: usize,
+    /// The entry in slot 0 on the present lap, so that a push finds its slot without dividing.
+    lap_start: u64,
 }
 
 impl Log {
     /// Writes nothing, since the ring may still be in use under the previous config.
     pub(super) fn new(ring: Arc<Ring>) -> Self {
-        Self { ring, end: 0, index: 0 }
+        Self { ring, lap_start: 0 }
     }
 
     /// The entries held.
     pub(super) fn numbers(&self) -> Range<u64> {
-        self.ring.oldest(self.end)..self.end
+        let end = self.ring.end.load(Relaxed);
+        self.ring.oldest(end)..end
     }
 
     #[inline]
     pub(super) fn push(&mut self, entry: Entry) {
         let ring = &*self.ring;
-        let (index, end) = (self.index, self.end + 1);
-        (self.index, self.end) = (if index + 1 == ring.slots.len() { 0 } else { index + 1 }, end);
+        let end = ring.end.load(Relaxed);
+        let slot = ring.slots.get((end - self.lap_start) as usize).unwrap_or_else(|| {
+            std::hint::cold_path();
+            self.lap_start = end;
+            &ring.slots[0]
+        });
         // Release: pairs with the fence in `Ring::read`.
         fence(Release);
-        ring.slots[index].set(entry);
+        slot.set(entry);
         // Release: pairs with `Ring::published_end`.
-        ring.end.store(end, Release);
+        ring.end.store(end + 1, Release);
     }
 
     /// Empties a ring that readers cannot see yet.
     pub(super) fn clear(&mut self) {
-        self.seek(0..0, 0);
+        self.ring.reset(0..0, 0);
     }
 
     /// Goes on where `old` stops, with as many of its entries as fit.
     pub(super) fn continue_from(&mut self, old: &Self) {
-        let ring = &*self.ring;
-        let start = old.numbers().start.max(old.end.saturating_sub(ring.len()));
+        let (ring, Range { start, end }) = (&*self.ring, old.numbers());
         if ring.address() != old.ring.address() {
+            let start = start.max(end.saturating_sub(ring.len()));
             let copied = if ring.copied_from == old.ring.address() { ring.end.load(Relaxed) } else { 0 };
-            ring.copy(&old.ring, start.max(copied)..old.end);
+            ring.copy(&old.ring, start.max(copied)..end);
+            ring.reset(start..end, old.ring.forgiven.load(Relaxed));
         }
-        self.seek(start..old.end, old.ring.forgiven.load(Relaxed));
-    }
-
-    fn seek(&mut self, numbers: Range<u64>, forgiven: u64) {
-        (self.end, self.index) = (numbers.end, self.ring.index(numbers.end));
-        self.ring.start.store(numbers.start, Relaxed);
-        self.ring.forgiven.store(forgiven, Relaxed);
-        // Only a ring that readers cannot see yet has a different end. On any other, a relaxed store
-        // would hide the release in `push`.
-        if self.ring.end.load(Relaxed) != numbers.end {
-            self.ring.end.store(numbers.end, Relaxed);
-        }
+        self.lap_start = end - ring.index(end) as u64;
     }
 }

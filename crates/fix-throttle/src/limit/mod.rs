@@ -3,11 +3,13 @@
 mod carry;
 mod log;
 mod paced;
+mod prices;
 mod shape;
 mod window;
 
 pub(crate) use carry::carry_over;
 pub(crate) use log::Ring;
+pub(crate) use prices::{MOST_LANES, Prices};
 pub(crate) use shape::Shape;
 
 use crate::name::Name;
@@ -17,8 +19,10 @@ use paced::Paced;
 use window::Window;
 
 /// A limit's rule, what has been booked against it, and what an open batch holds.
+#[repr(C)]
 pub(crate) struct Account {
     pub(crate) meter: Meter,
+    pub(crate) prices: Prices,
     /// Units admitted and not yet booked, apart from those still tallied in the hot line.
     pub(crate) held: u64,
     pub(crate) name: Name,
@@ -35,7 +39,15 @@ impl Account {
             None => Meter::Window(Window::new(shape.size, shape.span_ns(), log)),
             Some(bucket) => Meter::Bucket(Paced::new(bucket.clone(), shape.margin_ns, log)),
         };
-        Self { meter, held: 0, name, classes, shape }
+        Self { meter, prices: Prices::NOTHING, held: 0, name, classes, shape }
+    }
+
+    /// Books what is held.
+    pub(crate) fn book_held(&mut self, now_ns: u64) {
+        let units = std::mem::take(&mut self.held).min(self.shape.most_booked());
+        if units > 0 {
+            self.meter.book(units, now_ns);
+        }
     }
 
     /// Units that are neither booked nor held.
@@ -53,6 +65,7 @@ pub(crate) struct Saved {
     pub(crate) bookings: Vec<(u64, u64)>,
 }
 
+#[repr(u8)]
 pub(crate) enum Meter {
     Window(Window),
     Bucket(Paced),
@@ -67,7 +80,7 @@ impl Meter {
         }
     }
 
-    /// Books `units`, at least 1, whether or not they fit.
+    /// Books `units`, from 1 to `Shape::most_booked`, whether or not they fit.
     #[inline]
     pub(crate) fn book(&mut self, units: u64, now_ns: u64) {
         match self {

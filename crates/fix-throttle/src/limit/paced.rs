@@ -45,17 +45,23 @@ impl Paced {
         self.publish();
     }
 
-    #[inline]
+    /// Inlined into the loop over limits, its saturating steps become branches that often mispredict.
+    #[inline(never)]
     pub(super) fn book(&mut self, units: u64, now_ns: u64) {
-        if self.margin_ns == 0 {
-            self.projected.charge(units, now_ns);
-        } else {
-            self.dispatch(units, now_ns + self.margin_ns, now_ns);
+        if self.margin_ns > 0 {
+            return self.book_in_transit(units, now_ns);
         }
+        self.projected.charge(units, now_ns);
         self.publish();
     }
 
     #[inline(never)]
+    fn book_in_transit(&mut self, units: u64, now_ns: u64) {
+        self.dispatch(units, now_ns + self.margin_ns, now_ns);
+        self.publish();
+    }
+
+    #[inline]
     fn dispatch(&mut self, units: u64, due_ns: u64, now_ns: u64) {
         self.settle(now_ns);
         // Charging early changes nothing unless the bucket would fill up in between and waste refill.

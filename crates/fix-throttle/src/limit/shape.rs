@@ -56,6 +56,11 @@ impl Shape {
         self.bucket.is_none()
     }
 
+    /// More units than this in one booking would keep the limit shut no longer, and could overflow a sum.
+    pub(crate) fn most_booked(&self) -> u64 {
+        2 * self.size.max(u32::MAX.into())
+    }
+
     /// How long a window keeps a unit.
     pub(crate) fn span_ns(&self) -> u64 {
         self.rate.period_ns + self.margin_ns

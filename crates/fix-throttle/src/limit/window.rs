@@ -12,8 +12,8 @@ pub(crate) struct Window {
     log: Log,
     /// All units ever booked. It may wrap: only differences are used.
     total: u64,
-    /// Units not known to be free. Admin messages and resends can take it past `size`.
-    used: u64,
+    /// The running total up to which units are known to be free.
+    freed: u64,
     size: u64,
     /// The period and the margin.
     span_ns: u64,
@@ -23,7 +23,7 @@ pub(crate) struct Window {
 
 impl Window {
     pub(super) fn new(size: u64, span_ns: u64, log: Log) -> Self {
-        Self { log, total: 0, used: 0, size, span_ns, tail: 0 }
+        Self { log, total: 0, freed: 0, size, span_ns, tail: 0 }
     }
 
     pub(super) fn start(&mut self, free: u64, now_ns: u64) {
@@ -39,10 +39,7 @@ impl Window {
 
     #[inline]
     pub(super) fn book(&mut self, units: u64, now_ns: u64) {
-        // More than fills the window blocks it no longer.
-        let units = units.min(self.size);
         self.total = self.total.wrapping_add(units);
-        self.used += units;
         self.log.push(Entry { at_ns: now_ns, value: self.total });
     }
 
@@ -50,16 +47,16 @@ impl Window {
         let unsettled = self.unsettled();
         self.tail = first_live(&self.log.ring, unsettled.clone(), self.span_ns, now_ns);
         if self.tail > unsettled.start {
-            self.used = self.used.min(self.units_after(self.log.ring.get(self.tail - 1)));
+            self.set_used(self.used().min(self.units_after(self.log.ring.get(self.tail - 1))));
         }
-        self.size.saturating_sub(self.used)
+        self.size.saturating_sub(self.used())
     }
 
     pub(super) fn ready_ns(&self, need: u64, held: u64, at_ns: u64) -> Option<u64> {
         let Some(allowed) = self.size.checked_sub(need)?.checked_sub(held) else {
             return Some(at_ns.saturating_add(self.span_ns));
         };
-        if self.used <= allowed {
+        if self.used() <= allowed {
             return Some(at_ns);
         }
         let last_in_the_way =
@@ -70,8 +67,8 @@ impl Window {
     /// Frees the oldest units, which is the safe choice: the newer ones go on counting in full.
     pub(super) fn refund(&mut self, units: u64, now_ns: u64) {
         self.free(now_ns);
-        self.used = self.used.saturating_sub(units);
-        self.log.ring.forgiven.store(self.total.wrapping_sub(self.used), Relaxed);
+        self.set_used(self.used().saturating_sub(units));
+        self.log.ring.forgiven.store(self.freed, Relaxed);
     }
 
     /// Takes over the history of a window of any size and span.
@@ -80,7 +77,7 @@ impl Window {
         self.log.continue_from(&old.log);
         self.total = old.total;
         // A longer span counts again what the shorter one had let go, as the venue's will.
-        self.used = old.used.max(old.units_within(self.span_ns, now_ns));
+        self.set_used(old.used().max(old.units_within(self.span_ns, now_ns)));
     }
 
     /// The units booked in the last `span_ns`, as far back as the entries go.
@@ -90,7 +87,7 @@ impl Window {
 
     pub(super) fn save(&mut self, now_ns: u64) -> Saved {
         self.free(now_ns);
-        let (mut left, mut saved) = (self.used, Saved::default());
+        let (mut left, mut saved) = (self.used(), Saved::default());
         for entry in self.unsettled().map(|number| self.log.ring.get(number)) {
             let newer = self.units_after(entry);
             if newer < left {
@@ -99,6 +96,15 @@ impl Window {
             }
         }
         saved
+    }
+
+    /// Units not known to be free. Admin messages and resends can take it past `size`.
+    fn used(&self) -> u64 {
+        self.total.wrapping_sub(self.freed)
+    }
+
+    fn set_used(&mut self, used: u64) {
+        self.freed = self.total.wrapping_sub(used);
     }
 
     fn unsettled(&self) -> Range<u64> {

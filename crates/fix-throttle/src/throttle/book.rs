@@ -12,25 +12,39 @@ impl Throttle {
     #[inline(never)]
     pub(super) fn book(&mut self) {
         let now_ns = self.clock.now_ns();
-        let open = self.hot.open;
-        if open & IN_ACCOUNTS != 0 {
-            return self.book_from_accounts(now_ns);
+        let lane = self.hot.last_lane as usize;
+        if self.hot.open != self.hot.count(lane) {
+            return self.book_mixed(now_ns);
         }
         self.hot.open = 0;
-        let mut low = false;
-        for lane in ones(open) {
-            let (count, weight) = self.hot.take(lane);
-            for (account, terms) in self.plan.accounts.iter_mut().zip(&self.plan.config.0.limits) {
-                let units = terms.prices.units(lane, count, weight);
-                if units > 0 {
-                    account.meter.book(units, now_ns);
-                }
-            }
-            self.board.count_admitted(count.into());
-            low |= self.hot.is_low(lane);
-        }
+        self.book_lane(lane, now_ns);
         // Renewing here, after the write, keeps the next verdict on the fast path.
-        if low {
+        if self.hot.is_low(lane) {
+            self.renew(now_ns);
+        }
+    }
+
+    #[inline(always)]
+    fn book_lane(&mut self, lane: usize, now_ns: u64) {
+        let (count, weight) = self.hot.take(lane);
+        self.board.count_admitted(count.into());
+        for account in &mut self.plan.accounts {
+            let units = account.prices.units(lane, count, weight);
+            if units > 0 {
+                account.meter.book(units, now_ns);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn book_mixed(&mut self, now_ns: u64) {
+        if self.hot.open & IN_ACCOUNTS != 0 {
+            return self.book_from_accounts(now_ns);
+        }
+        let lanes = self.tallied_lanes();
+        self.hot.open = 0;
+        ones(lanes).for_each(|lane| self.book_lane(lane, now_ns));
+        if ones(lanes).any(|lane| self.hot.is_low(lane)) {
             self.renew(now_ns);
         }
     }
@@ -38,25 +52,29 @@ impl Throttle {
     #[cold]
     pub(super) fn book_from_accounts(&mut self, now_ns: u64) {
         self.gather();
-        for account in self.plan.accounts.iter_mut().filter(|account| account.held > 0) {
-            account.meter.book(take(&mut account.held), now_ns);
-        }
+        self.plan.accounts.iter_mut().for_each(|account| account.book_held(now_ns));
         self.board.count_admitted(take(&mut self.held_messages));
         (self.hot.open, self.repriced) = (0, false);
         self.renew(now_ns);
     }
 
+    /// One bit for each lane with a tally.
+    fn tallied_lanes(&self) -> u64 {
+        let lanes = if self.hot.open & !IN_ACCOUNTS == 0 { 0 } else { self.plan.config.0.lanes.len() };
+        (0..lanes).fold(0, |set, lane| set | u64::from(self.hot.count(lane) > 0) << lane)
+    }
+
     /// Moves the hot line's tallies to the accounts, which then know all that is held.
     pub(super) fn gather(&mut self) {
-        for lane in ones(self.hot.open & !IN_ACCOUNTS) {
+        for lane in ones(self.tallied_lanes()) {
             let (count, weight) = self.hot.take(lane);
             self.hold(lane, count, weight);
         }
     }
 
     pub(super) fn hold(&mut self, lane: usize, count: u32, weight: u32) {
-        for (account, terms) in self.plan.accounts.iter_mut().zip(&self.plan.config.0.limits) {
-            account.held = account.held.saturating_add(terms.prices.units(lane, count, weight));
+        for account in &mut self.plan.accounts {
+            account.held = account.held.saturating_add(account.prices.units(lane, count, weight));
         }
         self.held_messages += u64::from(count);
         self.hot.open = IN_ACCOUNTS;

@@ -5,15 +5,15 @@
 //! highest price. Credit only grows with time, so staying within it is always right.
 
 use super::plan::Plan;
-use crate::config::MOST_LANES;
 use crate::handoff::Signal;
+use crate::limit::MOST_LANES;
 use crate::message::STANDARD_LANES;
 use std::mem::offset_of;
 
 /// Keeps a lane's count and weight within 16 bits each.
 pub(super) const LARGEST_ALLOWANCE: u32 = 0xFFFF;
 /// In `open`: some of what is held has been moved to the accounts.
-pub(super) const IN_ACCOUNTS: u64 = 1 << (MOST_LANES - 1);
+pub(super) const IN_ACCOUNTS: u32 = 1 << 31;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Lane {
@@ -25,8 +25,10 @@ pub(super) struct Lane {
 #[repr(C)]
 pub(super) struct Hot {
     pub(super) signal: Signal<Plan>,
-    /// One bit for each lane with a tally, and `IN_ACCOUNTS`. Zero when there is nothing to book.
-    pub(super) open: u64,
+    /// The count in all tallies, plus `IN_ACCOUNTS`. Zero when there is nothing to book.
+    pub(super) open: u32,
+    /// The lane last tallied. Most bookings have no other.
+    pub(super) last_lane: u32,
     /// At most `LARGEST_ALLOWANCE`, and at least any lane's count or weight.
     pub(super) spent: u32,
     /// A copy of the config's.
@@ -40,7 +42,7 @@ static_assertions::const_assert!(offset_of!(Hot, lanes) + 4 * size_of::<Lane>() 
 
 impl Hot {
     pub(super) fn new(signal: Signal<Plan>) -> Self {
-        Self { signal, open: 0, spent: 0, split_lanes: 0, lanes: [Lane::default(); MOST_LANES] }
+        Self { signal, open: 0, last_lane: 0, spent: 0, split_lanes: 0, lanes: [Lane::default(); MOST_LANES] }
     }
 
     /// Admits the message if that is surely right. `false` only means that it takes a closer look.
@@ -54,8 +56,15 @@ impl Hot {
         }
         self.spent = spent;
         self.lanes[lane].tally += 1 << 16 | weight;
-        self.open |= 1 << lane;
+        self.open += 1;
+        self.last_lane = lane as u32;
         true
+    }
+
+    /// The count in a lane's tally.
+    #[inline]
+    pub(super) fn count(&self, lane: usize) -> u32 {
+        self.lanes[lane % MOST_LANES].tally >> 16
     }
 
     /// Takes a lane's count and weight.

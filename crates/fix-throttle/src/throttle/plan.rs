@@ -50,8 +50,10 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(crate) fn new(view: &View) -> Self {
-        let accounts = (view.config.0.limits.iter().zip(&view.rings))
-            .map(|(terms, ring)| Account::new(terms.name, terms.classes, terms.shape.clone(), ring.clone()));
+        let accounts = view.config.0.limits.iter().zip(&view.rings).map(|(terms, ring)| Account {
+            prices: terms.prices.clone(),
+            ..Account::new(terms.name, terms.classes, terms.shape.clone(), ring.clone())
+        });
         Self { accounts: accounts.collect(), config: view.config.clone(), generation: view.generation }
     }
 

@@ -82,14 +82,14 @@ impl Throttle {
             self.hot.signal.is_halted().into(),
         ]);
         put(&[self.paused_until_ns.saturating_sub(now_ns), self.plan.accounts.len() as u64]);
-        for Account { meter, held, name, classes, shape } in &mut self.plan.accounts {
+        for Account { meter, held, name, classes, shape, .. } in &mut self.plan.accounts {
             let Saved { deficit, bookings } = meter.save(now_ns);
             put(&[name.as_str().len() as u64]);
             name.as_str().bytes().for_each(|byte| put(&[byte.into()]));
             let (count, burst) = (shape.rate.count, if shape.is_window() { 0 } else { shape.size });
             put(&[(*classes).into(), count.numerator(), count.denominator(), shape.rate.period_ns, burst]);
             put(&[shape.margin_ns, *held, deficit, bookings.len() as u64]);
-            bookings.into_iter().for_each(|(age_ns, units)| put(&[age_ns, units]));
+            bookings.into_iter().for_each(|(age_ns, units)| put(&[age_ns, units.min(shape.most_booked())]));
         }
         bytes.extend(u64::from(crc32fast::hash(&bytes)).to_le_bytes());
         bytes
@@ -183,7 +183,9 @@ impl<'a> Words<'a> {
 
         let mut oldest_ns = shape.span_ns();
         let mut booking = || {
-            let [age_ns, units] = self.take().filter(|&[age_ns, units]| age_ns <= oldest_ns && units > 0)?;
+            let [age_ns, units] = self.take().filter(|&[age_ns, units]| {
+                age_ns <= oldest_ns && (1..=shape.most_booked()).contains(&units)
+            })?;
             oldest_ns = age_ns;
             Some((age_ns, units))
         };

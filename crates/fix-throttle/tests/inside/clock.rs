@@ -1,0 +1,135 @@
+use super::{Faulty, Hardware};
+use crate::clock::EPOCH_NS;
+use crate::{Config, Limit, Message, Rules, Throttle};
+use fastrand::Rng;
+
+const MS: u64 = 1_000_000;
+
+struct Outcome {
+    /// The furthest that the clock was from the truth.
+    worst_error_ns: u64,
+    corrections: u64,
+    /// The share of the last 10 ms's readings that asked the operating system, in percent.
+    late_os_share: u64,
+}
+
+/// Polls a clock and a 100/ms window every 250 ns for 50 ms, and calls `fault` with the time before each.
+fn run(ticks_per_us: u64, mut fault: impl FnMut(u64, &mut Hardware)) -> Outcome {
+    let machine = Faulty::new(ticks_per_us);
+    let limits = vec![Limit::new("window", "100/ms".parse().unwrap())];
+    let mut throttle =
+        Throttle::on(machine.clock(), &Config::new(Rules { limits, ..Rules::default() }).unwrap());
+    let (mut clock, mut last_ns, mut worst_error_ns, mut late_reads) = (machine.clock(), 0, 0, 0);
+    let mut writes = Vec::new();
+    for step in 0..200_000 {
+        machine.get().advance(250);
+        fault(step * 250, &mut machine.get());
+        let reads = machine.get().os_reads;
+        let now_ns = clock.now_ns() - EPOCH_NS;
+        let true_ns = machine.get().true_ns;
+        late_reads += u64::from(step >= 160_000 && machine.get().os_reads > reads);
+        assert!(now_ns >= last_ns, "time went back at {true_ns}");
+        (last_ns, worst_error_ns) = (now_ns, worst_error_ns.max(now_ns.abs_diff(true_ns)));
+        if let Ok(_permit) = throttle.admit(Message::NEW_ORDER) {
+            writes.push(machine.get().true_ns);
+        }
+    }
+    let tightest_ns = writes.windows(101).map(|span| span[100] - span[0]).min().unwrap();
+    assert!(tightest_ns + 2 * worst_error_ns >= MS, "minted credit: 101 writes in {tightest_ns} ns");
+    assert!(writes.len() >= 4900, "froze: only {} writes", writes.len());
+    assert_eq!(throttle.monitor().read().clock_corrections > 0, clock.corrections() > 0);
+    Outcome { worst_error_ns, corrections: clock.corrections(), late_os_share: late_reads / 400 }
+}
+
+/// The outcome of a fault that strikes once, between two checks, when the counter is in use.
+fn struck_once(fault: impl Fn(&mut Hardware)) -> Outcome {
+    run(Faulty::TICKS_PER_US, |now_ns, hardware| {
+        if now_ns == 20 * MS + 5000 {
+            fault(hardware);
+        }
+    })
+}
+
+#[track_caller]
+fn assert_recovers(outcome: Outcome, worst_error_ns: u64, corrections: u64) {
+    assert!(outcome.worst_error_ns <= worst_error_ns, "off by {} ns", outcome.worst_error_ns);
+    assert_eq!(outcome.corrections, corrections);
+    assert_eq!(outcome.late_os_share, 1, "the counter should be in use, and checked every 20 µs");
+}
+
+#[test]
+fn a_sound_counter_is_used_and_never_corrected() {
+    assert_recovers(run(Faulty::TICKS_PER_US, |_, _| {}), 1, 0);
+}
+
+#[test]
+fn a_wrong_calibration_is_never_used() {
+    assert_recovers(run(Faulty::TICKS_PER_US * 1015 / 1000, |_, _| {}), 1, 1);
+    assert_recovers(run(Faulty::TICKS_PER_US * 985 / 1000, |_, _| {}), 1, 1);
+}
+
+#[test]
+fn a_counter_that_starts_to_run_fast_is_off_by_its_share_of_one_horizon() {
+    let outcome = struck_once(|hardware| hardware.ticks_per_us = Faulty::TICKS_PER_US * 1015 / 1000);
+    assert!(outcome.worst_error_ns <= 301 && outcome.corrections > 0 && outcome.late_os_share == 1);
+}
+
+#[test]
+fn a_core_that_is_far_off_changes_nothing() {
+    assert_recovers(struck_once(|hardware| hardware.jump(1_600_000_000)), 1, 1);
+    assert_recovers(struck_once(|hardware| hardware.jump(-1_600_000_000)), 1, 1);
+}
+
+#[test]
+fn hopping_between_skewed_cores_changes_nothing() {
+    let outcome = run(Faulty::TICKS_PER_US, |now_ns, hardware| match now_ns % (6 * MS) {
+        0 => hardware.jump(1_600_000_000),
+        250_000 => hardware.jump(-1_600_000_000),
+        _ => {}
+    });
+    assert!(outcome.worst_error_ns <= 1 && outcome.corrections > 4);
+}
+
+#[test]
+fn a_skew_inside_the_horizon_is_off_by_no_more_than_itself() {
+    assert_recovers(struck_once(|hardware| hardware.jump(3000)), 3000, 1);
+}
+
+#[test]
+fn a_counter_that_resets_changes_nothing() {
+    assert_recovers(struck_once(|hardware| hardware.counter = 0), 1, 1);
+}
+
+#[test]
+fn a_counter_that_stops_is_left_unused() {
+    let outcome = struck_once(|hardware| hardware.ticks_per_us = 0);
+    assert!(outcome.worst_error_ns <= 1 && outcome.late_os_share == 100);
+}
+
+#[test]
+fn readings_that_jitter_backwards_do_not_add_up() {
+    let mut rng = Rng::with_seed(1);
+    let outcome = run(Faulty::TICKS_PER_US, |_, hardware| {
+        hardware.lag_ticks = if rng.u8(..100) < 3 { rng.u64(..1300) } else { 0 };
+    });
+    assert!(outcome.worst_error_ns <= 510, "off by {} ns", outcome.worst_error_ns);
+}
+
+#[test]
+fn a_reading_is_no_anchor_if_the_thread_stalled_around_it() {
+    let outcome = run(Faulty::TICKS_PER_US, |now_ns, hardware| {
+        hardware.os_read_ns = if now_ns < 10 * MS { 401 } else { 0 }
+    });
+    assert_recovers(outcome, 1, 0);
+}
+
+#[test]
+fn calls_far_apart_take_one_reading_of_the_operating_systems_clock() {
+    let machine = Faulty::new(Faulty::TICKS_PER_US);
+    let mut clock = machine.clock();
+    for _ in 0..1000 {
+        machine.get().advance(20_000);
+        assert_eq!(clock.now_ns() - EPOCH_NS, machine.get().true_ns);
+    }
+    assert_eq!(machine.get().os_reads, 1000);
+}

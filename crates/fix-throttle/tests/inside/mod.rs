@@ -1,0 +1,77 @@
+//! Tests that are compiled into the library, because they inject a faulty counter.
+
+mod clock;
+mod scenario;
+mod simulation;
+mod venue;
+mod world;
+
+use crate::clock::steered::{SCALE_BITS, Source, Steered};
+use crate::clock::{Clock, EPOCH_NS};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+/// A machine whose true time and whose counter the test controls. Clones share one machine.
+#[derive(Clone)]
+pub(crate) struct Faulty(Arc<Mutex<Hardware>>);
+
+struct Hardware {
+    true_ns: u64,
+    /// Thousandths of a tick.
+    counter: i128,
+    ticks_per_us: u64,
+    /// Taken off each reading of the counter.
+    lag_ticks: u64,
+    /// How long each reading of the operating system's clock takes.
+    os_read_ns: u64,
+    os_reads: u64,
+}
+
+impl Hardware {
+    fn advance(&mut self, ns: u64) {
+        self.true_ns += ns;
+        self.counter += i128::from(ns) * i128::from(self.ticks_per_us);
+    }
+
+    /// As when the thread lands on a core whose counter is off.
+    fn jump(&mut self, ns: i64) {
+        self.counter += i128::from(ns) * i128::from(self.ticks_per_us);
+    }
+}
+
+impl Faulty {
+    /// What the counter's calibration claims.
+    const TICKS_PER_US: u64 = 2600;
+
+    fn new(ticks_per_us: u64) -> Self {
+        let hardware =
+            Hardware { true_ns: 0, counter: 1 << 60, ticks_per_us, lag_ticks: 0, os_read_ns: 0, os_reads: 0 };
+        Self(Arc::new(Mutex::new(hardware)))
+    }
+
+    fn get(&self) -> MutexGuard<'_, Hardware> {
+        self.0.lock().unwrap()
+    }
+
+    fn clock(&self) -> Clock {
+        Clock::Faulty(Steered::new(self.clone()))
+    }
+}
+
+impl Source for Faulty {
+    fn ticks(&self) -> u64 {
+        let hardware = self.get();
+        ((hardware.counter / 1000) as u64).wrapping_sub(hardware.lag_ticks)
+    }
+
+    fn os_ns(&self) -> u64 {
+        let mut hardware = self.get();
+        let read_ns = hardware.os_read_ns;
+        hardware.advance(read_ns);
+        hardware.os_reads += 1;
+        EPOCH_NS + hardware.true_ns
+    }
+
+    fn claimed_scale(&self) -> u64 {
+        (1000 << SCALE_BITS) / Self::TICKS_PER_US
+    }
+}

@@ -1,0 +1,203 @@
+//! Stalls, clock faults, reloads, halts, restarts and the outbox at once, from fixed seeds.
+
+use super::scenario::{self, Spec};
+use super::world::{Sent, Tally, World, message};
+use crate::{Controller, Outbox, Polled, Throttle};
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+const EPISODE_STEPS: u64 = 20_000;
+
+struct Session {
+    world: World,
+    throttle: Throttle,
+    controller: Controller,
+    outbox: Outbox<(u64, Sent)>,
+    queued: BTreeSet<u64>,
+}
+
+impl Session {
+    fn step(&mut self, number: u64) {
+        self.world.pass_a_while();
+        self.world.strike_clock();
+        match self.world.rng.u32(..1000) {
+            0..3 => self.reload(),
+            3..5 => self.restart(),
+            5..8 if self.world.slack_ns == 0 => self.refund(),
+            8 => {
+                let pause_ns = self.world.rng.u64(..200_000);
+                self.throttle.pause(Duration::from_nanos(pause_ns));
+                self.world.paused_until_ns =
+                    self.world.paused_until_ns.max(self.world.now_ns + pause_ns + self.world.slack_ns);
+            }
+            9 => {
+                self.controller.halt();
+                self.world.halted = true;
+            }
+            10..60 => {
+                self.controller.resume();
+                self.world.halted = false;
+            }
+            60..120 => self.push(number),
+            120..240 => drop(self.poll()),
+            240..300 if self.world.slack_ns == 0 => self.ask(),
+            300..400 => self.send(6),
+            _ => self.send(1),
+        }
+    }
+
+    fn send(&mut self, messages: usize) {
+        let (world, mut batch) = (&mut self.world, self.throttle.batch());
+        for _ in 0..messages {
+            let sent = world.pick();
+            let verdict = batch.admit(message(sent));
+            world.judge(sent, verdict);
+            if verdict.is_ok() && world.rng.u8(..20) == 0 {
+                batch.give_back(message(sent));
+                world.limits.iter_mut().for_each(|limit| limit.held -= limit.spec.units(sent.0, sent.1));
+            } else if verdict.is_ok() {
+                world.write(sent);
+            }
+        }
+        world.book(batch);
+    }
+
+    /// The wait and the headroom foretell the verdicts.
+    fn ask(&mut self) {
+        let (sent, world) = ((self.world.rng.usize(..6), 1), &mut self.world);
+        let (wait, headroom) = (self.throttle.wait_for(message(sent)), self.throttle.headroom(message(sent)));
+        let mut batch = self.throttle.batch();
+        for index in 0..=headroom.min(3) {
+            let verdict = batch.admit(message(sent));
+            assert_eq!(verdict.is_ok(), index < headroom);
+            assert!(
+                index > 0
+                    || wait
+                        == verdict.map_or_else(|refusal| refusal.retry_after(), |()| Some(Duration::ZERO))
+            );
+            world.judge(sent, verdict);
+        }
+        (0..headroom.min(4)).for_each(|_| world.write(sent));
+        world.book(batch);
+    }
+
+    fn push(&mut self, number: u64) {
+        let (sent, key) = (self.world.pick(), self.world.rng.u64(..12));
+        if self.outbox.push(&mut self.throttle, message(sent), Some(key), (number, sent)).is_ok() {
+            self.queued.insert(number);
+        }
+    }
+
+    /// Returns the wait, if anything is left.
+    fn poll(&mut self) -> Option<Duration> {
+        let mut batch = self.throttle.batch();
+        let wait = loop {
+            let (number, _) = match self.outbox.poll(&mut batch) {
+                Polled::Released(item) => {
+                    self.world.judge(item.1, Ok(()));
+                    self.world.write(item.1);
+                    self.world.tally.released += 1;
+                    item
+                }
+                Polled::Refused(item, refusal) => {
+                    self.world.judge(item.1, Err(refusal));
+                    item
+                }
+                Polled::Expired(item) | Polled::Removed(item) => item,
+                Polled::Wait(wait) => break Some(wait),
+                Polled::Empty => break None,
+            };
+            assert!(self.queued.remove(&number), "message {number} came back twice");
+        };
+        self.world.book(batch);
+        wait
+    }
+
+    fn refund(&mut self) {
+        let (index, units) = (self.world.quiesce(), self.world.rng.u64(..5));
+        assert!(self.throttle.refund(&index.to_string(), units));
+        self.world.limits[index].judge.refund(units, self.world.now_ns);
+        self.world.limits[index].police.refund(units, self.world.now_ns);
+    }
+
+    fn change_a_rule(&mut self) {
+        let index = self.world.quiesce();
+        let World { rng, limits, now_ns, slack_ns, .. } = &mut self.world;
+        let old = limits[index].spec.rule;
+        let mut rule = scenario::random_rule(rng, old.burst.is_some());
+        match old.burst {
+            // A venue with a longer window would remember more than any sender can.
+            None => rule.period_ns = old.period_ns,
+            // With the time uncertain, so is the fraction of a token that a change clears.
+            Some(_) if *slack_ns > 0 => return,
+            Some(_) => {}
+        }
+        if rule != old {
+            limits[index].spec.rule = rule;
+            limits[index].judge.change(rule, *now_ns);
+            limits[index].police.change(rule, *now_ns);
+        }
+        self.world.note_overfull();
+    }
+
+    fn reload(&mut self) {
+        if self.world.rng.bool() {
+            // Never applied, since the next one replaces it.
+            let other = Spec::random(&mut self.world.rng, false, 0);
+            self.controller.reload(&scenario::config(&[other], 5));
+        }
+        self.change_a_rule();
+        self.controller.reload(&self.world.config());
+        self.send(1);
+        assert!(self.controller.is_applied());
+    }
+
+    fn restart(&mut self) {
+        self.world.tally.corrections += self.throttle.monitor().read().clock_corrections;
+        let snapshot = self.throttle.snapshot();
+        self.world.pass_a_while();
+        if self.world.rng.bool() {
+            self.change_a_rule();
+        }
+        self.throttle = Throttle::resume(self.world.clock(), &self.world.config(), &snapshot).unwrap();
+        self.controller = self.throttle.controller().unwrap();
+        assert_eq!(self.controller.is_halted(), self.world.halted);
+    }
+}
+
+fn simulate(steps: u64) {
+    let mut tally = Tally::default();
+    for seed in 0..steps / EPISODE_STEPS {
+        let world = World::new(seed, tally);
+        let mut throttle = Throttle::on(world.clock(), &world.config());
+        let (controller, outbox) = (throttle.controller().unwrap(), Outbox::new(&world.config()));
+        let mut session = Session { world, throttle, controller, outbox, queued: BTreeSet::new() };
+        let episode = std::panic::AssertUnwindSafe(|| {
+            (0..EPISODE_STEPS).for_each(|number| session.step(number));
+            while let Some(wait) = session.poll() {
+                session.world.pass(wait.as_nanos() as u64);
+            }
+            assert!(session.queued.is_empty(), "lost: {:?}", session.queued);
+        });
+        assert!(
+            std::panic::catch_unwind(episode).is_ok(),
+            "episode {seed} failed at {} ns",
+            session.world.now_ns
+        );
+        tally = session.world.tally;
+    }
+    println!("{steps} steps: {tally:?}");
+    let Tally { admitted, refused, exact_waits, released, corrections } = tally;
+    assert!(admitted.min(refused).min(exact_waits) > steps / 10 && released > steps / 100 && corrections > 0);
+}
+
+#[test]
+fn no_breach_no_needless_refusal_and_no_lost_message() {
+    simulate(2_000_000);
+}
+
+#[test]
+#[ignore = "takes about a minute in a release build"]
+fn the_same_over_a_hundred_million_steps() {
+    simulate(100_000_000);
+}
