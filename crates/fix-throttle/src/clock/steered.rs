@@ -17,6 +17,8 @@ const BRACKET_NS: u64 = 400;
 const BASELINE_NS: u64 = 2_000_000;
 /// Counter and clock agree if they are within one part in this. NTP slews by half as much at most.
 const AGREEMENT: u64 = 1000;
+/// A measured scale is within one part in this of the claimed one, whose worst known error is 1.5%.
+const PLAUSIBLE: u64 = 16;
 
 pub(crate) trait Source {
     fn ticks(&self) -> u64;
@@ -102,7 +104,9 @@ impl<S: Source> Steered<S> {
             let ticks = here.ticks.wrapping_sub(baseline.ticks).max(1);
             let measured = (u128::from(here.ns - baseline.ns) << SCALE_BITS) / u128::from(ticks);
             let measured = u64::try_from(measured).unwrap_or(0);
-            self.trusted = measured > 0;
+            // Two baselines that each hold the same jump agree with each other, but not with the claim.
+            let claimed = self.source.claimed_scale();
+            self.trusted = measured.abs_diff(claimed) < claimed / PLAUSIBLE;
             self.baseline = Some(here);
             if measured.abs_diff(self.scale) > self.scale / AGREEMENT {
                 self.distrust(here);

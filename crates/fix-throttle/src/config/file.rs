@@ -55,6 +55,10 @@ impl Config {
     }
 }
 
+fn check_length(bytes: usize) -> Result<(), &'static str> {
+    if bytes > LONGEST_CONFIG { Err("a config is at most 1 MiB") } else { Ok(()) }
+}
+
 /// Reads no more than it takes to tell that a file is too long.
 pub(super) fn read_file(path: &Path) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
@@ -64,6 +68,7 @@ pub(super) fn read_file(path: &Path) -> Result<Vec<u8>, String> {
 
 pub(super) fn parse_file(path: &Path, bytes: Result<Vec<u8>, String>) -> Result<Config, ConfigError> {
     let text = bytes.and_then(|bytes| {
+        check_length(bytes.len())?;
         String::from_utf8(bytes).map_err(|error| format!("save the file as UTF-8: {error}"))
     });
     text.map_err(ConfigError::new).and_then(|text| text.parse()).map_err(|mut error: ConfigError| {
@@ -76,9 +81,7 @@ impl FromStr for Config {
     type Err = ConfigError;
 
     fn from_str(text: &str) -> Result<Self, ConfigError> {
-        if text.len() > LONGEST_CONFIG {
-            return Err(ConfigError::new("a config is at most 1 MiB"));
-        }
+        check_length(text.len()).map_err(ConfigError::new)?;
         let source = Source { text, line_ends: text.match_indices('\n').map(|(index, _)| index).collect() };
         let table = DeTable::parse(text).map_err(|error| {
             let line = error.span().map(|span| source.line(span.start));

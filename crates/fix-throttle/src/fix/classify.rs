@@ -15,7 +15,7 @@ impl Message {
     /// ```
     /// use fix_throttle::Message;
     ///
-    /// let order = b"8=FIX.4.4\x019=10\x0135=D\x0111=1\x0110=181\x01";
+    /// let order = b"8=FIX.4.4\x019=10\x0135=D\x0111=1\x0110=180\x01";
     /// assert_eq!(Message::from_fix(order), Ok(Message::NEW_ORDER));
     /// assert!(Message::from_fix(&order[..20]).is_err());
     /// ```

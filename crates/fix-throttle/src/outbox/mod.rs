@@ -108,7 +108,7 @@ impl<T> Outbox<T> {
     /// give it a key and call [`purge`](Self::purge).
     ///
     /// # Errors
-    /// Hands `item` back if the outbox is full or already holds 64 other MsgTypes.
+    /// Hands `item` back if the outbox is full or holds 48 other MsgTypes (64 for a cancel).
     #[inline]
     pub fn push(
         &mut self,
@@ -119,8 +119,9 @@ impl<T> Outbox<T> {
     ) -> Result<Pushed, T> {
         throttle.heed_controller();
         let class = throttle.config().class(message);
-        let places = if class.yields_to_cancels() { self.capacity } else { 2 * self.capacity };
-        let Some(kind) = self.store.kind_for(message).filter(|_| self.len() < places) else {
+        let is_urgent = !class.yields_to_cancels();
+        let places = if is_urgent { 2 * self.capacity } else { self.capacity };
+        let Some(kind) = self.store.kind_for(message, is_urgent).filter(|_| self.len() < places) else {
             return Err(item);
         };
         let key = key.map(|key| (key, self.store.last_of_key(key)));

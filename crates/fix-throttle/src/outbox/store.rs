@@ -120,12 +120,14 @@ impl<T> Store<T> {
         }
     }
 
-    /// The kind that `message` belongs to, or a free one.
+    /// The kind that `message` belongs to, or a free one. A quarter of them are kept for the urgent.
     #[inline]
-    pub(super) fn kind_for(&self, message: Message) -> Option<usize> {
+    pub(super) fn kind_for(&self, message: Message, is_urgent: bool) -> Option<usize> {
         let known = ones(self.kinds_in_use)
             .find(|&kind| self.kinds[kind % MOST_KINDS].message == message.with_weight(1));
-        known.or_else(|| ones(!self.kinds_in_use).next())
+        known.or_else(|| {
+            ones(!self.kinds_in_use).next().filter(|&kind| is_urgent || kind < MOST_KINDS / 4 * 3)
+        })
     }
 
     /// Adds a message to a store that is not full. `earlier` is the last message with its key.

@@ -37,8 +37,8 @@ pub(super) struct Hot {
 }
 
 // Every standard lane is in the first padded line, and D, G, F and S in its first 64 bytes.
-static_assertions::const_assert!(offset_of!(Hot, lanes) + STANDARD_LANES * size_of::<Lane>() <= 128);
-static_assertions::const_assert!(offset_of!(Hot, lanes) + 4 * size_of::<Lane>() <= 64);
+crate::sync::assert_layout!(offset_of!(Hot, lanes) + STANDARD_LANES * size_of::<Lane>() <= 128);
+crate::sync::assert_layout!(offset_of!(Hot, lanes) + 4 * size_of::<Lane>() <= 64);
 
 impl Hot {
     pub(super) fn new(signal: Signal<Plan>) -> Self {

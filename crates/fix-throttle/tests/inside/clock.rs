@@ -91,6 +91,20 @@ fn hopping_between_skewed_cores_changes_nothing() {
 }
 
 #[test]
+fn regular_jumps_do_not_pass_for_a_faster_counter() {
+    let outcome = run(Faulty::TICKS_PER_US, |now_ns, hardware| {
+        if now_ns % (2 * MS) == MS && now_ns < 20 * MS {
+            hardware.jump(1_600_000_000);
+        }
+    });
+    assert!(
+        outcome.worst_error_ns <= 1 && outcome.late_os_share == 1,
+        "off by {} ns",
+        outcome.worst_error_ns
+    );
+}
+
+#[test]
 fn a_skew_inside_the_horizon_is_off_by_no_more_than_itself() {
     assert_recovers(struck_once(|hardware| hardware.jump(3000)), 3000, 1);
 }

@@ -1,0 +1,138 @@
+use crate::{ORDER, encode, of_type, one};
+use fix_throttle::{Class, Fields, FixError, Message, MsgType, ThrottleGroup};
+use std::time::Duration;
+
+const HEADER: &str = "34=7|49=CLIENT|52=20270102-06:17:32.902|56=VENUE|";
+
+fn read(msg_type: &str, rest: &str) -> Result<Message, FixError> {
+    Message::from_fix(&encode(&format!("35={msg_type}|{HEADER}{rest}")))
+}
+
+#[test]
+fn each_standard_msg_type_has_its_class_and_the_whole_value_counts() {
+    let config = one("rate = '1/s'");
+    for (class, msg_types) in [
+        (Class::Order, "D AB s E DJ"),
+        (Class::Replace, "G t AC"),
+        (Class::Cancel, "F K u q Z"),
+        (Class::Quote, "S i"),
+        (Class::Admin, "0 1 2 3 4 5 A"),
+        (Class::Other, "6 j d Q AA DD CA UCA UAB U0 XLQ 10100"),
+    ] {
+        for msg_type in msg_types.split(' ') {
+            let message = read(msg_type, "73=1|295=1|2428=1|").unwrap();
+            assert_eq!((message, config.class(message)), (of_type(msg_type), class));
+            assert_eq!(message.msg_type().to_string(), msg_type);
+        }
+    }
+    assert_eq!(read("CA", "1373=3|"), Ok(Message::MASS_ACTION_CANCEL));
+    assert_eq!(read("CA", "1373=1|"), Ok(of_type("CA")));
+    assert_eq!(read("H", "1373=3|"), Ok(of_type("H")));
+    assert!([&b""[..], b"123456789", b"a b", b"\xff"].iter().all(|text| MsgType::new(text).is_err()));
+}
+
+#[test]
+fn entries_become_the_weight() {
+    let weight = |msg_type, rest| read(msg_type, rest).map(Message::weight);
+    assert_eq!(weight("E", "73=3|"), Ok(3));
+    assert_eq!(weight("DJ", "2428=12|"), Ok(12));
+    assert_eq!(weight("i", "296=2|302=a|295=10|302=b|295=5|"), Ok(15));
+    assert_eq!([weight("Z", "295=4|"), weight("Z", "295=0|"), weight("Z", "298=4|")], [Ok(4), Ok(1), Ok(1)]);
+    assert_eq!(weight("AB", "73=3|"), Ok(1));
+    assert_eq!(weight("E", "11=a|"), Err(FixError::Missing(73)));
+    for count in ["295=x|", "295=|", "295=-1|", "295=4294967296|", "295=4294967295|295=1|"] {
+        assert_eq!(weight("i", count), Err(FixError::BadValue(295)));
+    }
+}
+
+#[test]
+fn only_a_real_poss_dup_flag_makes_a_resend_wherever_it_falls() {
+    for msg_type in ["D", "G", "F", "S"] {
+        for padding in 1..40 {
+            let text = format!("58={}|", "x".repeat(padding));
+            assert_eq!(read(msg_type, &format!("{text}43=Y|")), Ok(of_type(msg_type).resent()));
+            assert_eq!(read(msg_type, &format!("43=Y|{text}")), Ok(of_type(msg_type).resent()));
+        }
+    }
+    for rest in [
+        "43=N|",
+        "97=Y|",
+        "143=Y|",
+        "58=43=Y|",
+        "43=YES|",
+        "95=6|96=|43=Y||",
+        "93=5|89=|43=Y|",
+        "2372=5|2371=|43=Y|",
+    ] {
+        assert_eq!(read("D", rest), Ok(ORDER), "{rest}");
+    }
+    assert_eq!(read("i", "354=7|355=|295=99|295=2|").map(Message::weight), Ok(2));
+    assert_eq!(read("E", "43=Y|73=3|"), Ok(of_type("E").with_weight(3).resent()));
+}
+
+#[test]
+fn no_cut_and_no_changed_byte_gets_through() {
+    let whole = encode(&format!("35=D|{HEADER}11=1|55=ACME|"));
+    for length in 0..whole.len() {
+        assert!(Message::from_fix(&whole[..length]).is_err());
+        for byte in (0..=255).filter(|&byte| byte != whole[length]) {
+            let mut garbled = whole.clone();
+            garbled[length] = byte;
+            assert!(Message::from_fix(&garbled).is_err(), "byte {length} as {byte}");
+        }
+    }
+    assert_eq!(Message::from_fix(&whole[..40]), Err(FixError::Truncated));
+    assert_eq!(Message::from_fix(&[&whole[..], b"\n"].concat()), Err(FixError::BadValue(9)));
+    assert_eq!(Message::from_fix(&encode("49=A|35=D|")), Err(FixError::Missing(35)));
+    assert_eq!(read("0", "35=D|"), Err(FixError::BadValue(35)));
+    assert_eq!(read("0", "x=1|"), Err(FixError::BadField));
+    assert_eq!(read("A", "95=1|96=ab|"), Err(FixError::BadValue(96)));
+    assert_eq!(read("A", "95=99|96=ab|"), Err(FixError::Truncated));
+}
+
+#[test]
+fn fields_end_after_an_error() {
+    let fields: Vec<_> = Fields::new(b"1=a\x01=b\x012=c\x01").collect();
+    assert_eq!(fields, [Ok((1, &b"a"[..])), Err(FixError::BadField)]);
+}
+
+fn group(fields: &str, unit: Option<Duration>) -> Result<ThrottleGroup, FixError> {
+    ThrottleGroup::from_fix(&encode(&format!("35=BF|{fields}")), unit)
+}
+
+#[test]
+fn a_throttle_group_becomes_windows() {
+    let fields = "1610=4|1611=2|1612=0|1613=500|1614=10|1615=2|1611=2|1612=1|1613=20|\
+                  1611=3|1613=9|1614=2|1615=10|1618=2|1619=D|1619=UCA|1611=2|1613=0|";
+    let group = group(fields, None).unwrap();
+    let limits: Vec<_> = group
+        .limits
+        .iter()
+        .map(|limit| format!("{} {} {:?}", limit.name, limit.rate, limit.messages))
+        .collect();
+    assert_eq!(limits, ["venue-1 500/100ms [All]", "venue-3 9/2min [Type(35=D), Type(35=UCA)]"]);
+    assert!(group.limits.iter().all(|limit| limit.burst.is_none() && !limit.weighted));
+    assert_eq!(group.outstanding_caps, [20]);
+}
+
+#[test]
+fn each_unit_of_time_is_read_and_a_missing_one_is_never_guessed() {
+    let rate = |fields: &str, unit| group(fields, unit).map(|group| group.limits[0].rate.to_string());
+    let units = [0, 1, 2, 3, 4, 5, 10, 11, 12, 13, 14, 15]
+        .map(|unit| rate(&format!("1613=1|1614=1|1615={unit}|"), None).unwrap());
+    assert_eq!(units.join(" "), "1/s 1/100ms 1/10ms 1/ms 1/us 1/ns 1/min 1/h 1/d 1/7d 1/31d 1/366d");
+    assert_eq!(rate("1614=1000|1613=150|", Some(Duration::from_millis(1))).unwrap(), "150/s");
+    for (fields, error) in [
+        ("1614=1000|1613=150|", FixError::Missing(1615)),
+        ("1613=1|1615=0|", FixError::Missing(1614)),
+        ("1614=1|1615=0|", FixError::Missing(1613)),
+        ("1613=1|1614=0|1615=0|", FixError::BadValue(1614)),
+        ("1613=1|1614=1|1615=6|", FixError::BadValue(1615)),
+        ("1612=2|1613=1|", FixError::BadValue(1612)),
+        ("1610=2|1613=1|1614=1|1615=0|", FixError::BadValue(1610)),
+        ("1613=1|1618=2|1619=D|", FixError::BadValue(1618)),
+        ("58=none|", FixError::Missing(1610)),
+    ] {
+        assert_eq!(group(fields, None), Err(error));
+    }
+}

@@ -1,0 +1,179 @@
+use crate::{MS, ORDER, SECOND, drain, one, parse, refused_for, send, start};
+use fix_throttle::{Cause, Config, Controller, ManualClock, Message, Throttle};
+
+fn live(config: &Config) -> (Throttle, Controller, ManualClock) {
+    let (mut throttle, clock) = start(config);
+    let controller = throttle.controller().unwrap();
+    assert!(throttle.controller().is_none());
+    (throttle, controller, clock)
+}
+
+/// The orders that fit after `sent` under the first limits, and then a reload at `at_ns`.
+fn free_after(before: &str, sent: u64, at_ns: u64, after: &str) -> usize {
+    let (mut throttle, mut controller, clock) = live(&parse(&format!("limit = [{before}]")));
+    send(&mut throttle, ORDER, sent);
+    clock.set(at_ns);
+    controller.reload(&parse(&format!("limit = [{after}]")));
+    drain(&mut throttle, ORDER)
+}
+
+const WINDOW: &str = "{ name = 'a', rate = '10/s' }";
+const BUCKET: &str = "{ name = 'a', rate = '10/s', burst = 10 }";
+
+#[test]
+fn the_latest_config_applies_by_the_next_verdict() {
+    let (mut throttle, mut controller, _) = live(&one("rate = '100/s'"));
+    assert!(controller.is_applied());
+    controller.reload(&one("rate = '1/s'"));
+    controller.reload(&one("rate = '3/s'"));
+    assert!(!controller.is_applied());
+    send(&mut throttle, ORDER, 1);
+    assert!(controller.is_applied());
+    drop(controller);
+    assert_eq!(drain(&mut throttle, ORDER), 2);
+}
+
+#[test]
+fn a_window_keeps_its_history_under_any_size_and_period() {
+    assert_eq!(free_after(WINDOW, 7, 0, "{ name = 'a', rate = '20/s' }"), 13);
+    assert_eq!(free_after(WINDOW, 7, 0, "{ name = 'a', rate = '2/s' }"), 0);
+    assert_eq!(free_after(WINDOW, 7, 500 * MS, "{ name = 'a', rate = '10/500ms' }"), 10);
+    assert_eq!(free_after(WINDOW, 7, 2 * SECOND, "{ name = 'a', rate = '10/min' }"), 3);
+}
+
+#[test]
+fn a_window_that_grows_keeps_what_was_booked_while_the_reload_waited() {
+    let (mut throttle, mut controller, clock) = live(&one("rate = '3/s'"));
+    for second in 0..7 {
+        clock.set(second * SECOND);
+        send(&mut throttle, ORDER, 3);
+    }
+    clock.set(7 * SECOND);
+    let permit = throttle.admit(ORDER).unwrap();
+    controller.reload(&one("rate = '5/s'"));
+    drop(permit);
+    clock.set(7 * SECOND + MS);
+    assert_eq!((drain(&mut throttle, ORDER), refused_for(&mut throttle, ORDER)), (4, Some(999 * MS)));
+}
+
+#[test]
+fn a_bucket_keeps_its_whole_tokens_up_to_the_new_burst() {
+    assert_eq!(free_after(BUCKET, 7, 150 * MS, "{ name = 'a', rate = '1/s', burst = 99 }"), 4);
+    assert_eq!(free_after(BUCKET, 2, 0, "{ name = 'a', rate = '10/s', burst = 3 }"), 3);
+}
+
+#[test]
+fn only_a_changed_bucket_loses_its_fraction() {
+    for (after, wait_ns) in [("rate = '10/s', burst = 10", 50 * MS), ("rate = '5/s', burst = 10", 200 * MS)] {
+        let (mut throttle, mut controller, clock) = live(&one("rate = '10/s', burst = 10, initial = 0"));
+        clock.set(50 * MS);
+        controller.reload(&one(after));
+        assert_eq!(refused_for(&mut throttle, ORDER), Some(wait_ns));
+    }
+}
+
+#[test]
+fn what_is_in_transit_stays_so_under_the_new_margin() {
+    let config = |margin| parse(&format!("margin = '{margin}ms'\nlimit = [{BUCKET}]"));
+    for (margin, wait_ns) in [(20, 119 * MS), (50, 149 * MS), (0, 100 * MS)] {
+        let (mut throttle, mut controller, clock) = live(&config(20));
+        send(&mut throttle, ORDER, 10);
+        clock.set(MS);
+        controller.reload(&config(margin));
+        assert_eq!(refused_for(&mut throttle, ORDER), Some(wait_ns));
+    }
+}
+
+#[test]
+fn a_limit_that_replaces_another_starts_with_no_more_free_units() {
+    assert_eq!(free_after(WINDOW, 7, 0, BUCKET), 3);
+    assert_eq!(free_after(BUCKET, 7, 0, "{ name = 'a', rate = '50/s' }"), 3);
+    assert_eq!(free_after(WINDOW, 7, 0, "{ name = 'b', rate = '50/s' }"), 3);
+    assert_eq!(free_after(WINDOW, 7, 0, "{ name = 'b', rate = '50/s', burst = 50, initial = 1 }"), 1);
+}
+
+#[test]
+fn limits_that_are_only_renamed_keep_their_own_history() {
+    let limits = |suffix| {
+        format!("limit = [{{ name = 'a{suffix}', rate = '10/s' }}, {{ name = 'b{suffix}', rate = '15/d' }}]")
+    };
+    let (mut throttle, mut controller, clock) = live(&parse(&limits("")));
+    send(&mut throttle, ORDER, 10);
+    clock.set(900 * MS);
+    controller.reload(&parse(&limits("2")));
+    assert_eq!(refused_for(&mut throttle, ORDER), Some(100 * MS));
+    clock.set(SECOND);
+    assert_eq!(drain(&mut throttle, ORDER), 5);
+}
+
+#[test]
+fn of_two_limits_that_a_new_name_could_mean_the_tighter_counts() {
+    let before =
+        "{ name = 'x', rate = '10/s', messages = 'AB' }, { name = 'y', rate = '10/s', messages = 'D' }";
+    assert_eq!(free_after(before, 7, 0, "{ name = 'z', rate = '10/s', messages = 'D' }"), 3);
+}
+
+#[test]
+fn an_added_limit_counts_what_limits_on_the_same_classes_have_seen() {
+    let added = |before| format!("{before}, {{ name = 'b', rate = '9/s' }}");
+    assert_eq!(free_after(WINDOW, 7, 0, &added(WINDOW)), 2);
+    assert_eq!(free_after(BUCKET, 7, 0, &added(BUCKET)), 2);
+    assert_eq!(free_after(WINDOW, 7, SECOND, &added(WINDOW)), 9);
+    let cancels = "{ name = 'a', rate = '10/s', initial = 0, messages = 'cancel' }";
+    assert_eq!(free_after(cancels, 0, 0, "{ name = 'b', rate = '9/s', messages = 'order' }"), 9);
+}
+
+#[test]
+fn no_sequence_of_reloads_mints_a_token() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    for _ in 0..200 {
+        let (mut throttle, mut controller, _) = live(&one("rate = '10/s'"));
+        let mut sent = 0;
+        for _ in 0..100 {
+            let (names, mut limits) = (rng.u8(1..8), String::new());
+            for name in (0..3).filter(|name| names & 1 << name != 0) {
+                let burst = if rng.bool() { "burst = 10" } else { "" };
+                limits += &format!("[[limit]]\nname = '{name}'\nrate = '10/{}s'\n{burst}\n", rng.u8(1..3));
+            }
+            controller.reload(&parse(&format!("margin = '{}ms'\n{limits}", rng.u8(..2))));
+            sent += u32::from(rng.bool() && throttle.admit(ORDER).is_ok());
+        }
+        assert_eq!(sent, 10);
+    }
+}
+
+#[test]
+fn an_open_batch_keeps_its_hold_across_a_reload() {
+    for after in [WINDOW, BUCKET, "{ name = 'b', rate = '10/min' }"] {
+        let (mut throttle, mut controller, _) = live(&one("rate = '10/s'"));
+        let mut batch = throttle.batch();
+        (0..7).for_each(|_| batch.admit(ORDER).unwrap());
+        controller.reload(&parse(&format!("limit = [{after}]")));
+        batch.admit(ORDER).unwrap();
+        batch.give_back(ORDER);
+        drop(batch);
+        throttle.admit(ORDER).unwrap().give_back();
+        assert_eq!(drain(&mut throttle, ORDER), 2);
+    }
+}
+
+#[test]
+fn a_halt_is_latched_even_inside_a_batch_and_across_a_reload() {
+    let (mut throttle, mut controller, _) = live(&one("rate = '100/s'"));
+    let mut batch = throttle.batch();
+    batch.admit(ORDER).unwrap();
+    controller.halt();
+    for _ in 0..2 {
+        for message in [ORDER, Message::REPLACE, Message::QUOTE, crate::of_type("H"), ORDER.with_weight(0)] {
+            let refusal = batch.admit(message).unwrap_err();
+            assert_eq!((refusal.cause(), refusal.retry_after()), (Cause::Halted, None));
+        }
+        [Message::CANCEL, Message::HEARTBEAT, ORDER.resent()]
+            .into_iter()
+            .for_each(|message| batch.admit(message).unwrap());
+        controller.reload(&one("rate = '200/s'"));
+    }
+    assert!(controller.is_halted());
+    controller.resume();
+    assert_eq!((controller.is_halted(), batch.admit(ORDER)), (false, Ok(())));
+}
