@@ -1,0 +1,79 @@
+//! The send loop, to copy. It never waits for the throttle: it sleeps only when it has nothing to do.
+
+use crate::engine::new_order;
+use fix_throttle::{Config, Message, Outbox, Polled, RetryBudget, Throttle};
+use ironfix_engine::{Connection, SendOutcome};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::sleep;
+
+pub enum Event {
+    /// The strategy wants this order placed.
+    Order(u64),
+    Accepted,
+    Rejected(u64),
+    /// The engine sent a message of its own, which the venue may count.
+    EngineSent(Message),
+    Stop,
+}
+
+#[derive(Default)]
+pub struct Totals {
+    pub offered: u64,
+    pub retried: u64,
+    pub sent: u64,
+    /// Expired, or turned away by a full outbox.
+    pub dropped: u64,
+    /// Still in the outbox at the end.
+    pub held: u64,
+}
+
+pub async fn run(config: &Config, session: &Connection, events: &mut UnboundedReceiver<Event>) -> Totals {
+    let mut throttle = Throttle::new(config);
+    let mut outbox = Outbox::new(config);
+    let mut retries = RetryBudget::new(config);
+    let mut totals = Totals::default();
+    loop {
+        // Send all that may go now.
+        let wait = loop {
+            let mut batch = throttle.batch();
+            match outbox.poll(&mut batch) {
+                // The engine numbers the order now, and `batch` books it once it has been written.
+                Polled::Released(id) => match session.send_tracked(new_order(id)).await {
+                    SendOutcome::Sent { .. } => totals.sent += 1,
+                    _ => totals.dropped += 1,
+                },
+                Polled::Expired(_) | Polled::Removed(_) | Polled::Refused(..) => totals.dropped += 1,
+                Polled::Wait(wait) => break Some(wait),
+                Polled::Empty => break None,
+            }
+        };
+        // Sleep until something happens, or the throttle has room.
+        let event = tokio::select! {
+            event = events.recv() => event.unwrap_or(Event::Stop),
+            () = sleep(wait.unwrap_or_default()), if wait.is_some() => continue,
+        };
+        let id = match event {
+            Event::Order(id) => {
+                totals.offered += 1;
+                id
+            }
+            Event::Rejected(id) if retries.try_retry() => {
+                totals.retried += 1;
+                id
+            }
+            Event::Rejected(_) => continue,
+            Event::Accepted => {
+                retries.record_success();
+                continue;
+            }
+            Event::EngineSent(message) => {
+                drop(throttle.admit(message));
+                continue;
+            }
+            Event::Stop => return Totals { held: outbox.len() as u64, ..totals },
+        };
+        if outbox.push(&mut throttle, Message::NEW_ORDER, Some(id), id).is_err() {
+            totals.dropped += 1;
+        }
+    }
+}
