@@ -1,0 +1,152 @@
+//! The few fields of a logged message that a replay needs. No other field leaves this module.
+
+use super::SOH;
+use super::time::{Calendar, Stamp};
+use fix_throttle::{Fields, FixError, Message};
+
+const LONGEST_ID: usize = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Direction {
+    In,
+    Out,
+}
+
+impl Direction {
+    /// What the last telling word says, in the text before a message on its line.
+    pub(super) fn of(prefix: &[u8]) -> Option<Self> {
+        const IN: [&str; 7] = ["in", "incoming", "inbound", "received", "recv", "rcvd", "rx"];
+        const OUT: [&str; 7] = ["out", "outgoing", "outbound", "sent", "send", "sending", "tx"];
+        let line = &prefix[memchr::memrchr(b'\n', prefix).map_or(0, |at| at + 1)..];
+        let letters = &line[..=line.iter().rposition(u8::is_ascii_alphabetic)?];
+        letters.rsplit(|byte| !byte.is_ascii_alphabetic()).filter(|word| word.len() >= 2).find_map(|word| {
+            let is_in =
+                |words: [&str; 7]| words.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(word));
+            is_in(IN).then_some(Self::In).or_else(|| is_in(OUT).then_some(Self::Out))
+        })
+    }
+}
+
+/// One direction of one session.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SessionId<T> {
+    pub version: T,
+    pub sender: T,
+    pub target: T,
+    pub direction: Option<Direction>,
+}
+
+pub struct Record<'a> {
+    pub session: SessionId<&'a [u8]>,
+    pub message: Message,
+    pub sent: Stamp,
+    /// MsgSeqNum(34), ClOrdID(11) and OrigClOrdID(41); empty where absent.
+    pub number: &'a [u8],
+    pub order_id: &'a [u8],
+    pub earlier_order_id: &'a [u8],
+}
+
+impl Record<'_> {
+    pub fn number(&self) -> Option<u64> {
+        number(self.number)
+    }
+}
+
+/// Why a message cannot be replayed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Skip {
+    CutShort,
+    Malformed,
+    NoSender,
+    NoTime,
+}
+
+impl Skip {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::CutShort => "cut short",
+            Self::Malformed => "malformed",
+            Self::NoSender => "without a usable SenderCompID(49) or TargetCompID(56)",
+            Self::NoTime => "without a valid SendingTime(52)",
+        }
+    }
+}
+
+pub(super) fn number(digits: &[u8]) -> Option<u64> {
+    let push = |number: u64, digit: &u8| {
+        number.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into())
+    };
+    digits.iter().try_fold(0, push).filter(|_| !digits.is_empty())
+}
+
+/// The fields before the checksum. It steps over what a log does to a message: a separator inside a
+/// text, or a masked password that no longer has its stated length.
+struct Lenient<'a>(Fields<'a>);
+
+impl<'a> Iterator for Lenient<'a> {
+    type Item = Result<(u32, &'a [u8]), FixError>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut rest = self.0.rest();
+        while !rest.starts_with(b"10=") {
+            if let Some(Ok(field)) = self.0.next() {
+                return Some(Ok(field));
+            }
+            let Some(end) = memchr::memchr(SOH, rest) else { return Some(Err(FixError::Truncated)) };
+            rest = &rest[end + 1..];
+            self.0 = Fields::new(rest);
+        }
+        None
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Reader(Calendar);
+
+impl Reader {
+    /// Also returns where the checksum starts.
+    pub(super) fn read<'a>(
+        &mut self,
+        bytes: &'a [u8],
+        direction: Option<Direction>,
+    ) -> Result<(Record<'a>, usize), Skip> {
+        let (mut values, mut lengths) = ([&bytes[..0]; 7], 0);
+        let mut lenient = Lenient(Fields::new(bytes));
+        let fields = lenient.by_ref().map(|field| {
+            let (tag, value) = field?;
+            let place = match tag {
+                // A second BodyLength starts another message.
+                9 if std::mem::replace(&mut lengths, 1) == 1 => return Err(FixError::Truncated),
+                8 => 0,
+                49 => 1,
+                56 => 2,
+                52 => 3,
+                34 => 4,
+                11 => 5,
+                41 => 6,
+                _ => return Ok((tag, value)),
+            };
+            if values[place].is_empty() {
+                values[place] = value.trim_ascii();
+            }
+            Ok((tag, value))
+        });
+        let message = Message::from_fields(fields).map_err(|error| match error {
+            FixError::Truncated => Skip::CutShort,
+            _ => Skip::Malformed,
+        })?;
+        let [version, sender, target, sent, number, order_id, earlier_order_id] = values;
+        // These get printed. One with `=` in it has run into other fields, which could be a password.
+        if sender.is_empty() || [sender, target].iter().any(|id| id.len() > LONGEST_ID || id.contains(&b'='))
+        {
+            return Err(Skip::NoSender);
+        }
+        let sent = self.0.parse(sent).ok_or(Skip::NoTime)?;
+        let session = SessionId { version, sender, target, direction };
+        Ok((
+            Record { session, message, sent, number, order_id, earlier_order_id },
+            bytes.len() - lenient.0.rest().len(),
+        ))
+    }
+}

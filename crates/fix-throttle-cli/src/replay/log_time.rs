@@ -1,0 +1,40 @@
+//! The log's time, made steady.
+
+use crate::log::Stamp;
+
+const SECOND_NS: u64 = 1_000_000_000;
+
+#[derive(Default)]
+pub struct LogTime {
+    pub latest_ns: u64,
+    pub coarsest_ns: u64,
+    pub backwards: u64,
+    pub furthest_back_ns: u64,
+    /// The stamps at which a second was inserted. Steady time is ahead by one second for each.
+    leaps: Vec<u64>,
+}
+
+impl LogTime {
+    pub fn steady(&mut self, stamp: Stamp) -> u64 {
+        let second_ns = stamp.ns - stamp.ns % SECOND_NS;
+        if stamp.in_leap_second && self.leaps.last().is_none_or(|&last| last < second_ns) {
+            self.leaps.push(second_ns);
+        }
+        let leaps = self
+            .leaps
+            .partition_point(|&leap| leap < second_ns || leap == second_ns && !stamp.in_leap_second);
+        let ns = stamp.ns + leaps as u64 * SECOND_NS;
+        self.coarsest_ns = self.coarsest_ns.max(stamp.resolution_ns);
+        self.backwards += u64::from(ns < self.latest_ns);
+        self.furthest_back_ns = self.furthest_back_ns.max(self.latest_ns.saturating_sub(ns));
+        self.latest_ns = self.latest_ns.max(ns);
+        self.latest_ns
+    }
+
+    pub fn print(&self, steady_ns: u64) -> String {
+        let leaps =
+            (1..).zip(&self.leaps).take_while(|&(count, leap)| leap + count * SECOND_NS <= steady_ns).count();
+        let ns = steady_ns - leaps as u64 * SECOND_NS;
+        jiff::Timestamp::from_nanosecond(ns.into()).map_or_else(|_| ns.to_string(), |time| time.to_string())
+    }
+}

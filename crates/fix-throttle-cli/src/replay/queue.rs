@@ -1,0 +1,111 @@
+//! `--queue`: the session's messages through an outbox.
+
+use super::report::{Delays, Fates};
+use crate::log::Record;
+use fix_throttle::{Class, Config, ManualClock, Outbox, Polled, Throttle};
+use hdrhistogram::Histogram;
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hasher};
+
+struct Item {
+    class: Class,
+    pushed_ns: u64,
+    /// A replace's own ClOrdID.
+    alias: Option<u64>,
+}
+
+pub struct Queue {
+    outbox: Outbox<Item>,
+    /// The order that each queued replace's ClOrdID stands for.
+    aliases: HashMap<u64, u64>,
+    next_poll_ns: Option<u64>,
+    delays: Histogram<u64>,
+    longest_ns: u64,
+}
+
+fn hash(id: &[u8]) -> Option<u64> {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(id);
+    (!id.is_empty()).then(|| hasher.finish())
+}
+
+impl Queue {
+    pub fn new(config: &Config) -> Self {
+        let delays = Histogram::new(3).expect("3 significant digits are in range");
+        Self {
+            outbox: Outbox::new(config),
+            aliases: HashMap::new(),
+            next_poll_ns: None,
+            delays,
+            longest_ns: 0,
+        }
+    }
+
+    pub fn push(
+        &mut self,
+        record: &Record<'_>,
+        class: Class,
+        throttle: &mut Throttle,
+        now_ns: u64,
+        fates: &mut [Fates],
+    ) {
+        let key = match class {
+            Class::Order => hash(record.order_id),
+            _ => hash(record.earlier_order_id)
+                .map(|earlier| self.aliases.get(&earlier).copied().unwrap_or(earlier)),
+        };
+        let alias = key.filter(|_| class == Class::Replace).and_then(|_| hash(record.order_id));
+        match self.outbox.push(throttle, record.message, key, Item { class, pushed_ns: now_ns, alias }) {
+            Ok(_) => self.aliases.extend(alias.zip(key)),
+            Err(_) => fates[class as usize].refused += 1,
+        }
+        self.poll(throttle, now_ns, fates);
+    }
+
+    /// Polls at each time that the outbox asks for, up to `end_ns`.
+    pub fn run_until(
+        &mut self,
+        end_ns: u64,
+        throttle: &mut Throttle,
+        clock: &ManualClock,
+        fates: &mut [Fates],
+    ) {
+        while let Some(now_ns) = self.next_poll_ns.filter(|&next_ns| next_ns <= end_ns) {
+            clock.set(now_ns);
+            if clock.now_ns() < now_ns {
+                // The wait reaches past the end of the clock, so nothing more will ever go.
+                throttle.pause(std::time::Duration::MAX);
+            }
+            self.poll(throttle, clock.now_ns(), fates);
+        }
+    }
+
+    fn poll(&mut self, throttle: &mut Throttle, now_ns: u64, fates: &mut [Fates]) {
+        let mut batch = throttle.batch();
+        self.next_poll_ns = loop {
+            let (item, fate): (_, fn(&mut Fates) -> &mut u64) = match self.outbox.poll(&mut batch) {
+                Polled::Released(item) => {
+                    self.longest_ns = self.longest_ns.max(now_ns - item.pushed_ns);
+                    self.delays += now_ns - item.pushed_ns;
+                    (item, |fates| &mut fates.admitted)
+                }
+                Polled::Expired(item) => (item, |fates| &mut fates.expired),
+                Polled::Removed(item) => (item, |fates| &mut fates.removed),
+                Polled::Refused(item, _) => (item, |fates| &mut fates.refused),
+                Polled::Wait(wait) => break Some(now_ns.saturating_add(wait.as_nanos() as u64)),
+                Polled::Empty => break None,
+            };
+            *fate(&mut fates[item.class as usize]) += 1;
+            if let Some(alias) = item.alias {
+                self.aliases.remove(&alias);
+            }
+        };
+    }
+
+    /// Of the application messages that were sent, to three significant digits.
+    pub fn delays(&self) -> Delays {
+        let [p50, p90, p99, p999] =
+            [0.5, 0.9, 0.99, 0.999].map(|share| self.delays.value_at_quantile(share).min(self.longest_ns));
+        Delays { p50, p90, p99, p999, max: self.longest_ns }
+    }
+}

@@ -1,0 +1,172 @@
+//! The outcome of a replay, as JSON and as text.
+
+use super::timeline::Timeline;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+#[derive(Serialize)]
+pub struct Report {
+    pub session: String,
+    pub messages: u64,
+    #[serde(flatten)]
+    pub total: Fates,
+    pub first: String,
+    pub last: String,
+    pub classes: Vec<ClassReport>,
+    pub limits: Vec<LimitReport>,
+    /// Only with `--queue`.
+    pub delay_ns: Option<Delays>,
+    pub other_messages: u64,
+    pub skipped: u64,
+    pub skipped_by_cause: BTreeMap<&'static str, u64>,
+    pub time_backwards: u64,
+    pub furthest_back_ns: u64,
+    pub time_resolution_ns: u64,
+    #[serde(skip)]
+    pub timeline: Timeline,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Fates {
+    pub admitted: u64,
+    pub refused: u64,
+    pub expired: u64,
+    pub removed: u64,
+}
+
+impl Fates {
+    pub fn total(self) -> u64 {
+        self.admitted + self.refused + self.expired + self.removed
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            admitted: self.admitted + other.admitted,
+            refused: self.refused + other.refused,
+            expired: self.expired + other.expired,
+            removed: self.removed + other.removed,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct ClassReport {
+    pub class: &'static str,
+    #[serde(flatten)]
+    pub fates: Fates,
+}
+
+#[derive(Serialize)]
+pub struct LimitReport {
+    pub name: String,
+    pub rate: String,
+    #[serde(skip)]
+    pub period: Duration,
+    /// What a bucket earns in one period.
+    #[serde(skip)]
+    pub refill: Option<f64>,
+    pub size: u64,
+    pub most_per_period: u64,
+    pub peak: u64,
+    pub bound: u64,
+    pub time_too_coarse: bool,
+    pub busiest: Vec<Moment>,
+}
+
+#[derive(Serialize)]
+pub struct Moment {
+    pub ending: String,
+    pub units: u64,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Delays {
+    pub p50: u64,
+    pub p90: u64,
+    pub p99: u64,
+    pub p999: u64,
+    pub max: u64,
+}
+
+pub fn list_skipped(skipped: &BTreeMap<&'static str, u64>) -> String {
+    skipped.iter().map(|(cause, count)| format!("{count} {cause}")).collect::<Vec<_>>().join(", ")
+}
+
+impl Report {
+    /// What a limit did to the messages that it stood in the way of.
+    pub fn bound_word(&self) -> &'static str {
+        if self.delay_ns.is_some() { "held" } else { "refused" }
+    }
+
+    fn write_classes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let columns = if self.delay_ns.is_some() { 5 } else { 3 };
+        let mut row = |name: &str, cells: [String; 5]| {
+            writeln!(
+                f,
+                "{name:10}{}",
+                cells[..columns].iter().map(|cell| format!("{cell:>11}")).collect::<String>()
+            )
+        };
+        row("class", ["offered", "admitted", "refused", "expired", "removed"].map(String::from))?;
+        for (name, fates) in
+            self.classes.iter().map(|class| (class.class, class.fates)).chain([("total", self.total)])
+        {
+            row(
+                name,
+                [fates.total(), fates.admitted, fates.refused, fates.expired, fates.removed]
+                    .map(|count| count.to_string()),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn write_notes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut notes = Vec::new();
+        if self.other_messages > 0 {
+            notes.push(format!("Left out {} messages of other sessions or directions.", self.other_messages));
+        }
+        if self.skipped > 0 {
+            notes.push(format!(
+                "Skipped {} messages: {}.",
+                self.skipped,
+                list_skipped(&self.skipped_by_cause)
+            ));
+        }
+        if self.time_backwards > 0 {
+            let (count, most) = (self.time_backwards, Duration::from_nanos(self.furthest_back_ns));
+            notes.push(format!("SendingTime ran backwards on {count} messages, by up to {most:?}; they count at the latest time seen."));
+        }
+        for LimitReport { name, period, .. } in self.limits.iter().filter(|limit| limit.time_too_coarse) {
+            let step = Duration::from_nanos(self.time_resolution_ns);
+            notes.push(format!("SendingTime moves in steps of {step:?}, too coarse for the {period:?} of {name}: its figures are rough."));
+        }
+        if notes.is_empty() { Ok(()) } else { writeln!(f, "\n{}", notes.join("\n")) }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}, {} to {}\n", self.session, self.first, self.last)?;
+        self.write_classes(f)?;
+        if let Some(Delays { p50, p90, p99, p999, max }) = self.delay_ns {
+            let [p50, p90, p99, p999, max] = [p50, p90, p99, p999, max].map(Duration::from_nanos);
+            writeln!(
+                f,
+                "\nDelay in the outbox: p50 {p50:.1?}, p90 {p90:.1?}, p99 {p99:.1?}, p99.9 {p999:.1?}, max {max:.1?}"
+            )?;
+        }
+        for LimitReport { name, rate, period, most_per_period, peak, bound, busiest, .. } in &self.limits {
+            let (share, word) = (100.0 * *peak as f64 / *most_per_period as f64, self.bound_word());
+            writeln!(
+                f,
+                "\n{name} ({rate}): {word} {bound}; peak demand {peak} of {most_per_period} in {period:?} ({share:.0}%)"
+            )?;
+            busiest
+                .iter()
+                .try_for_each(|Moment { ending, units }| writeln!(f, "{units:>10} up to {ending}"))?;
+        }
+        self.write_notes(f)
+    }
+}

@@ -1,0 +1,118 @@
+//! The command as its users run it.
+
+mod logs;
+mod replay;
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+const TWO_A_SECOND: &str = "limit = [{ name = 'session', rate = '2/s' }]";
+
+struct Outcome {
+    code: i32,
+    out: String,
+    err: String,
+    folder: tempfile::TempDir,
+}
+
+/// Runs in a folder that holds `config.toml` and `log`, with the log on standard input too.
+fn run(args: &str, config: &str, log: impl AsRef<[u8]>) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("config.toml"), config).unwrap();
+    std::fs::write(folder.path().join("log"), log).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_fix-throttle"));
+    command
+        .args(args.split_whitespace())
+        .current_dir(&folder)
+        .stdin(std::fs::File::open(folder.path().join("log")).unwrap());
+    let output = command.output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Outcome { code: output.status.code().unwrap(), out, err, folder }
+}
+
+impl Outcome {
+    #[track_caller]
+    fn says(self, parts: &[&str]) -> Self {
+        assert_eq!((self.code, self.err.as_str()), (0, ""));
+        parts.iter().for_each(|part| assert!(self.out.contains(part), "no {part:?} in\n{}", self.out));
+        self
+    }
+
+    #[track_caller]
+    fn fails(self, parts: &[&str]) -> Self {
+        assert_eq!((self.code, self.out.as_str()), (2, ""));
+        parts.iter().for_each(|part| assert!(self.err.contains(part), "no {part:?} in\n{}", self.err));
+        self
+    }
+}
+
+fn json(options: &str, config: &str, log: impl AsRef<[u8]>) -> serde_json::Value {
+    serde_json::from_str(&run(&format!("replay config.toml log --json {options}"), config, log).says(&[]).out)
+        .unwrap()
+}
+
+/// A message with `|` for its separators, sent `seconds` after 09:00.
+fn message(from: &str, to: &str, msg_type: &str, seconds: &str, rest: &str) -> String {
+    let body = format!("35={msg_type}|49={from}|56={to}|52=20270104-09:00:{seconds}|{rest}");
+    format!("8=FIX.4.4|9={}|{body}10=000|", body.len())
+}
+
+fn order(seconds: &str, rest: &str) -> String {
+    message("ME", "VENUE", "D", seconds, rest) + "\n"
+}
+
+#[test]
+fn check_explains_each_limit() {
+    let config = "[[limit]]\nname = 'b'\nrate = '150/s'\nburst = 150\nmessages = ['order', 'cancel']\ncost.cancel = 2\nreserve = 9";
+    run("check config.toml", config, "").says(&[
+        "order, cancel",
+        "2 for cancel, 1 by default",
+        "150 units a second",
+        "up to 299 in any 1s",
+        "9 units for cancels",
+    ]);
+    run("check config.toml", "margin = '25ms'\nlimit = [{ name = 'w', rate = '500/100ms' }]", "")
+        .says(&["4000 units a second", "up to 500 in any 100ms"]);
+    run("check config.toml", "[[limit]]\nname = 'a'\nrate = '1,000/s'", "")
+        .fails(&["config.toml: line 3", "1,000/s"]);
+    run("check missing.toml", "", "").fails(&["missing.toml"]);
+}
+
+#[test]
+fn every_listed_preset_prints_a_config_that_checks() {
+    let list = run("presets", "", "").says(&["nyse-pillar"]).out;
+    assert_eq!(list.lines().count(), 10);
+    for name in list.lines().filter_map(|line| line.split(' ').next()) {
+        run("check config.toml", &run(&format!("presets {}", name.to_uppercase()), "", "").out, "")
+            .says(&["Valid."]);
+    }
+    run("presets nasdaq", "", "").fails(&["\"nasdaq\"", "eurex-eti"]);
+}
+
+#[test]
+fn bench_times_each_path_of_a_tight_config() {
+    let config = "margin = '5ms'\nlimit = [{ name = 'a', rate = '1/min', burst = 3, messages = 'UCA' }]";
+    run("bench config.toml", config, "").says(&[
+        "CPU",
+        "Timer",
+        "35=UCA",
+        "p99.9",
+        "\nverdict",
+        "\nbooking",
+        "\nbatch of 3",
+        "\nrefusal",
+    ]);
+    run("bench --core 99999", "", "").fails(&["--core 99999"]);
+}
+
+#[test]
+fn a_closed_pipe_is_not_a_panic() {
+    let config = concat!(env!("CARGO_MANIFEST_DIR"), "/../fix-throttle/presets/eurex-eti.toml");
+    let mut command = Command::new(env!("CARGO_BIN_EXE_fix-throttle"));
+    command.args(["replay", config, "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    drop(child.stdout.take());
+    child.stdin.take().unwrap().write_all(order("00", "").as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0));
+}
