@@ -1,5 +1,6 @@
 //! A limit's name, held inline so that a refusal can carry it.
 
+use std::ffi::CStr;
 use std::fmt;
 
 /// Valid UTF-8, padded with zeros.
@@ -18,7 +19,8 @@ impl Name {
     }
 
     pub(crate) fn as_str(&self) -> &str {
-        str::from_utf8(&self.0).unwrap_or_default().trim_end_matches('\0')
+        let text = CStr::from_bytes_until_nul(&self.0).map_or(&self.0[..], CStr::to_bytes);
+        str::from_utf8(text).unwrap_or_default()
     }
 }
 

@@ -26,6 +26,11 @@ pub(super) fn next(throttle: &Throttle, line: &[Message], now_ns: u64) -> Next {
             return Next::Decide(place);
         }
         for (&ahead, &ahead_ns) in line[..place].iter().zip(&due) {
+            // Whatever holds the one ahead covers this one too.
+            if limits(ahead) & !limits(message) == 0 {
+                start_ns = start_ns.max(ahead_ns);
+                continue;
+            }
             let shared = || ones(limits(ahead) & limits(message));
             start_ns =
                 shared().map(|limit| throttle.ready_ns(limit, ahead, None, now_ns)).fold(start_ns, u64::max);

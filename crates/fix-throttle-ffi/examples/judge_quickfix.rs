@@ -1,0 +1,92 @@
+//! Judges the QuickFIX example from the acceptor's own log: `judge_quickfix LOG`.
+//!
+//! It uses nothing of the library. Its numbers are those of `quickfix/throttle.toml`.
+
+use std::collections::HashMap;
+
+const LIMIT: usize = 100;
+const RESERVE: usize = 10;
+const PERIOD_S: f64 = 2.5;
+
+/// A message from the client, and when the acceptor logged it.
+struct Arrival<'a> {
+    second: f64,
+    fields: HashMap<&'a str, &'a str>,
+}
+
+impl Arrival<'_> {
+    fn has(&self, tag: &str, value: &str) -> bool {
+        self.fields.get(tag) == Some(&value)
+    }
+
+    fn number(&self, tag: &str) -> u64 {
+        self.fields[tag].parse().expect("a number")
+    }
+}
+
+fn read(line: &str) -> Option<Arrival<'_>> {
+    let (stamp, message) = line.split_once(" : ")?;
+    let second = stamp
+        .split_once('-')?
+        .1
+        .split(':')
+        .try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?))?;
+    let fields = message.split('\x01').filter_map(|field| field.split_once('=')).collect();
+    Some(Arrival { second, fields }).filter(|arrival| arrival.has("49", "CLIENT"))
+}
+
+fn main() {
+    let log = std::fs::read_to_string(std::env::args().nth(1).expect("the acceptor's log"))
+        .expect("a readable log");
+    let all: Vec<_> = log.lines().filter_map(read).collect();
+    let in_window = |index: usize| {
+        all[..index]
+            .iter()
+            .filter(|old| (all[index].second - old.second).rem_euclid(86_400.0) < PERIOD_S)
+            .count()
+            + 1
+    };
+    let sent = |msg_type, again| {
+        (0..all.len())
+            .filter(|&i| all[i].has("35", msg_type) && all[i].has("43", "Y") == again)
+            .collect::<Vec<_>>()
+    };
+    let (orders, cancels) = (sent("D", false), sent("F", false));
+
+    let busiest = orders.iter().chain(&cancels).map(|&index| in_window(index)).max().unwrap_or(0);
+    assert!(busiest <= LIMIT && orders.len() > 2 * LIMIT, "{} orders, {busiest} in one window", orders.len());
+    println!("{} orders; at most {busiest} of {LIMIT} in a window", orders.len());
+
+    let numbers: Vec<_> =
+        all.iter().filter(|arrival| !arrival.has("43", "Y")).map(|arrival| arrival.number("34")).collect();
+    assert!(numbers.iter().copied().eq(1..=numbers.len() as u64), "a gap in {numbers:?}");
+    let ids: Vec<_> = orders.iter().chain(&cancels).map(|&index| all[index].number("11")).collect();
+    for call in 0..3 {
+        let (through, refused): (Vec<_>, Vec<_>) =
+            (1..*ids.iter().max().unwrap()).filter(|id| id % 3 == call).partition(|id| ids.contains(id));
+        assert!(!through.is_empty() && !refused.is_empty(), "send call {call} was not tried both ways");
+        println!("send call {call}: {} refused with no gap in the sequence numbers", refused.len());
+    }
+
+    let while_spent = |indices: Vec<usize>| {
+        indices.into_iter().filter(|&index| in_window(index) > LIMIT - RESERVE).collect::<Vec<_>>()
+    };
+    let (replies, heartbeats): (Vec<_>, Vec<_>) =
+        while_spent(sent("0", false)).into_iter().partition(|&index| all[index].has("112", "spent"));
+    let cancels = while_spent(cancels).len();
+    assert!(
+        replies.len() == 1 && !heartbeats.is_empty() && cancels == 5,
+        "{replies:?}, {heartbeats:?}, {cancels}"
+    );
+    println!("while spent: {} heartbeats, the TestRequest's reply and {cancels} cancels", heartbeats.len());
+
+    let name = |&index: &usize| (all[index].number("34"), all[index].number("11"));
+    let replayed = sent("D", true);
+    assert!(
+        orders.iter().map(name).eq(replayed.iter().map(name)),
+        "{} of {} orders replayed",
+        replayed.len(),
+        orders.len()
+    );
+    println!("all {} orders replayed, none gap-filled", replayed.len());
+}

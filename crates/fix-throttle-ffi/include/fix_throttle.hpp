@@ -1,0 +1,125 @@
+// fix-throttle for C++14 and later: owning handles, a scoped permit and a scoped batch.
+#ifndef FIX_THROTTLE_HPP
+#define FIX_THROTTLE_HPP
+
+#include "fix_throttle.h"
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+namespace fix_throttle {
+
+// Thrown for any FT_ERROR_ status. A refusal is not an error.
+class Error : public std::runtime_error {
+public:
+    explicit Error(std::int32_t status) : std::runtime_error(ft_last_error()), status_(status) {}
+    std::int32_t status() const noexcept { return status_; }
+
+private:
+    std::int32_t status_;
+};
+
+// Passes FT_OK and refusals through, and throws on errors.
+inline std::int32_t check(std::int32_t status) {
+    if (status < FT_OK) {
+        throw Error(status);
+    }
+    return status;
+}
+
+template <typename T> using Handle = std::unique_ptr<T, void (*)(T *)>;
+
+class Config {
+public:
+    static Config load(const std::string &path) { return {ft_config_load, path}; }
+    static Config parse(const std::string &toml) { return {ft_config_parse, toml}; }
+    static Config preset(const std::string &name) { return {ft_config_preset, name}; }
+    const FtConfig *get() const noexcept { return handle_.get(); }
+
+private:
+    Config(std::int32_t (*read)(const char *, FtConfig **), const std::string &source) {
+        FtConfig *config = nullptr;
+        check(read(source.c_str(), &config));
+        handle_.reset(config);
+    }
+    Handle<FtConfig> handle_{nullptr, ft_config_free};
+};
+
+struct Message {
+    std::uint64_t msg_type; // 'D', or ft_msg_type("AB")
+    std::uint32_t weight = 1;
+    std::uint32_t flags = 0;
+};
+
+class Throttle {
+public:
+    explicit Throttle(const Config &config) {
+        FtThrottle *throttle = nullptr;
+        check(ft_throttle_new(config.get(), &throttle));
+        handle_.reset(throttle);
+    }
+    // Takes over a handle, such as one from ft_throttle_restore.
+    explicit Throttle(FtThrottle *throttle) noexcept : handle_(throttle, ft_throttle_free) {}
+
+    // The wait that the last refusal gave, or FT_NEVER.
+    std::uint64_t refusal_wait_ns() const {
+        std::uint64_t wait_ns = 0;
+        check(ft_refusal_wait_ns(get(), &wait_ns));
+        return wait_ns;
+    }
+
+    // For the rest of the C calls.
+    FtThrottle *get() const noexcept { return handle_.get(); }
+
+private:
+    Handle<FtThrottle> handle_{nullptr, ft_throttle_free};
+};
+
+// Verdicts that are booked together when the scope ends. Write their messages before it does, and
+// keep one batch or permit open on a throttle at a time.
+class Batch {
+public:
+    explicit Batch(Throttle &throttle) : throttle_(throttle.get()) { check(ft_begin_batch(throttle_)); }
+    ~Batch() { ft_book(throttle_); }
+    Batch(const Batch &) = delete;
+    Batch &operator=(const Batch &) = delete;
+
+    bool admit(Message message) {
+        return check(ft_admit(throttle_, message.msg_type, message.weight, message.flags)) == FT_OK;
+    }
+
+private:
+    FtThrottle *throttle_;
+};
+
+// One verdict, booked when the scope ends:
+//
+//     const fix_throttle::Permit permit(throttle, {'D'});
+//     if (permit) { write(order); }
+class Permit {
+public:
+    Permit(Throttle &throttle, Message message)
+        : throttle_(throttle.get()), message_(message),
+          status_(check(ft_admit(throttle_, message.msg_type, message.weight, message.flags))) {}
+    ~Permit() { ft_book(throttle_); }
+    Permit(const Permit &) = delete;
+    Permit &operator=(const Permit &) = delete;
+
+    explicit operator bool() const noexcept { return status_ == FT_OK; }
+    // FT_OK, or the FT_REFUSED_ cause.
+    std::int32_t status() const noexcept { return status_; }
+
+    // Returns the credit, because the message was not sent.
+    void give_back() { check(ft_give_back(throttle_, message_.msg_type, message_.weight, message_.flags)); }
+
+private:
+    FtThrottle *throttle_;
+    Message message_;
+    std::int32_t status_;
+};
+
+} // namespace fix_throttle
+
+#endif

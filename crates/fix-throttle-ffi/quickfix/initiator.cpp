@@ -1,0 +1,98 @@
+// Floods a venue with orders through a throttle: initiator SETTINGS THROTTLE_CONFIG
+#include "session_throttle.hpp"
+
+#include <quickfix/Application.h>
+#include <quickfix/MessageStore.h>
+#include <quickfix/Session.h>
+#include <quickfix/SocketInitiator.h>
+
+#include <chrono>
+#include <iostream>
+#include <thread>
+
+namespace {
+
+using std::chrono::steady_clock;
+
+class Trader : public FIX::NullApplication {
+public:
+    explicit Trader(SessionThrottle &throttle) : throttle_(throttle) {}
+
+private:
+    void toAdmin(FIX::Message &message, const FIX::SessionID & /*session*/) override {
+        throttle_.toAdmin(message);
+    }
+    void toApp(FIX::Message &message, const FIX::SessionID & /*session*/) throw(FIX::DoNotSend) override {
+        throttle_.toApp(message);
+    }
+
+    SessionThrottle &throttle_;
+};
+
+// Every one of QuickFIX's send calls passes through toApp. This takes them in turn, by order number.
+bool send(SessionThrottle &throttle, const FIX::SessionID &session, const char *type, int number) {
+    FIX::Message message;
+    message.getHeader().setField(FIX::MsgType(type));
+    message.setField(FIX::ClOrdID(std::to_string(number)));
+    message.setField(FIX::Symbol("ACME"));
+    message.setField(FIX::Side(FIX::Side_BUY));
+
+    const SessionThrottle::Sending sending(throttle);
+    switch (number % 3) {
+    case 0:
+        return FIX::Session::sendToTarget(message, session);
+    case 1:
+        message.setSessionID(session);
+        return FIX::Session::sendToTarget(message);
+    default:
+        return FIX::Session::lookupSession(session)->send(message);
+    }
+}
+
+void flood(SessionThrottle &throttle, const FIX::SessionID &session) {
+    int sent = 0;
+    int refused = 0;
+    int number = 0;
+    const auto end = steady_clock::now() + std::chrono::seconds(7);
+    while (steady_clock::now() < end) {
+        if (send(throttle, session, "D", ++number)) {
+            ++sent;
+            continue;
+        }
+        // The limit has just run out for orders. The reserve still takes cancels.
+        if (++refused <= 5 && !send(throttle, session, "F", ++number)) {
+            throw std::runtime_error("a cancel was refused");
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    std::cout << sent << " orders sent, " << refused << " refused\n";
+}
+
+} // namespace
+
+int main(int argc, char **argv) try {
+    if (argc != 3) {
+        throw std::invalid_argument("usage: initiator SETTINGS THROTTLE_CONFIG");
+    }
+    const FIX::SessionSettings settings(argv[1]);
+    SessionThrottle throttle(fix_throttle::Config::load(argv[2]));
+    Trader trader(throttle);
+    FIX::MemoryStoreFactory store;
+    FIX::SocketInitiator initiator(trader, store, settings);
+    const std::unique_ptr<FIX::Initiator, void (*)(FIX::Initiator *)> running(
+        &initiator, [](FIX::Initiator *own) { own->stop(); });
+
+    initiator.start();
+    const FIX::SessionID session = *initiator.getSessions().begin();
+    for (int waited = 0; !FIX::Session::lookupSession(session)->isLoggedOn(); ++waited) {
+        if (waited == 1000) {
+            throw std::runtime_error("no logon within 10 s");
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    flood(throttle, session);
+    return 0;
+} catch (const std::exception &error) {
+    std::cerr << "initiator: " << error.what() << '\n';
+    return 1;
+}

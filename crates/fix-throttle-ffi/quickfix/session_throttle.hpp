@@ -1,0 +1,84 @@
+// A throttle for one QuickFIX session, to copy. Call its hooks from your FIX::Application.
+#ifndef SESSION_THROTTLE_HPP
+#define SESSION_THROTTLE_HPP
+
+#include <fix_throttle.hpp>
+#include <quickfix/Exceptions.h>
+#include <quickfix/Message.h>
+
+#include <mutex>
+#include <string>
+
+class SessionThrottle {
+public:
+    explicit SessionThrottle(const fix_throttle::Config &config) : throttle_(config) {}
+
+    // Call from toApp. QuickFIX spends no sequence number on a message refused there. Resends come
+    // through toApp too, and are never refused: QuickFIX would turn them into gap fills.
+    void toApp(const FIX::Message &message) {
+        if (admit(message) != FT_OK) {
+            throw FIX::DoNotSend();
+        }
+    }
+
+    // Call from toAdmin. Admin messages always pass, and count where the config says so.
+    void toAdmin(const FIX::Message &message) { admit(message); }
+
+    // QuickFIX has no hook after the write. Keep one of these alive around your call that sends, and
+    // the message is booked after it returns. Without one it is booked in the hook, just before.
+    class Sending {
+    public:
+        explicit Sending(SessionThrottle &owner) : owner_(owner) {
+            const std::lock_guard<std::mutex> lock(owner_.mutex_);
+            ++owner_.sending_;
+            ft_begin_batch(owner_.throttle_.get());
+        }
+        ~Sending() {
+            const std::lock_guard<std::mutex> lock(owner_.mutex_);
+            --owner_.sending_;
+            owner_.bookIfWritten();
+        }
+        Sending(const Sending &) = delete;
+        Sending &operator=(const Sending &) = delete;
+
+    private:
+        SessionThrottle &owner_;
+    };
+
+    // For ft_controller_new and ft_monitor_new, before the session starts.
+    FtThrottle *get() const noexcept { return throttle_.get(); }
+
+private:
+    std::int32_t admit(const FIX::Message &message) {
+        const FIX::Header &header = message.getHeader();
+        const std::string &type = header.getField(FIX::FIELD::MsgType);
+        const bool resend =
+            header.isSetField(FIX::FIELD::PossDupFlag) && header.getField(FIX::FIELD::PossDupFlag) == "Y";
+        // Only these have a weight or a class that depends on their body.
+        const bool needsBody =
+            !resend && (type == "E" || type == "DJ" || type == "i" || type == "Z" || type == "CA");
+        const std::string encoded = needsBody ? message.toString() : std::string();
+
+        const std::lock_guard<std::mutex> lock(mutex_);
+        const std::int32_t status =
+            needsBody
+                ? ft_admit_fix(get(), reinterpret_cast<const std::uint8_t *>(encoded.data()), encoded.size())
+                : ft_admit(get(), ft_msg_type(type.c_str()), 1, resend ? FT_RESEND : 0);
+        bookIfWritten();
+        return status;
+    }
+
+    void bookIfWritten() {
+        if (sending_ == 0) {
+            ft_book(get());
+        }
+    }
+
+    // The hooks run under QuickFIX's session mutex, but Sending does not. This one is never held while
+    // QuickFIX is called, so the two cannot deadlock.
+    std::mutex mutex_;
+    fix_throttle::Throttle throttle_;
+    int sending_ = 0;
+};
+
+#endif

@@ -1,0 +1,136 @@
+//! The calls of other threads.
+
+use crate::config::FtConfig;
+use crate::edge::{FT_ERROR_ARGUMENT, answer, create, fail, guard, need, text};
+use crate::throttle::{FtThrottle, no_such_limit};
+use fix_throttle::{Cause, Controller, Monitor};
+use std::ffi::c_char;
+use std::mem::MaybeUninit;
+
+/// The single writer of a throttle's config and kill switch.
+pub struct FtController(Controller);
+
+/// A reader of a throttle's counters.
+pub struct FtMonitor(Monitor);
+
+/// A throttle's counters.
+#[repr(C)]
+pub struct FtCounters {
+    /// Messages booked.
+    pub admitted: u64,
+    /// Refusals for want of room in a limit.
+    pub refused_limit: u64,
+    /// Refusals during a pause.
+    pub refused_paused: u64,
+    /// Refusals during a halt.
+    pub refused_halted: u64,
+    /// How often the processor's counter was found at odds with the operating system's clock.
+    pub clock_corrections: u64,
+}
+
+/// How much of one limit is in use.
+#[repr(C)]
+pub struct FtLimitUse {
+    /// Units not free now.
+    pub in_use: u64,
+    /// The window's count or the bucket's burst.
+    pub size: u64,
+}
+
+/// Takes the throttle's one controller, for another thread. A second call is an error.
+#[unsafe(no_mangle)]
+pub extern "C" fn ft_controller_new(
+    throttle: Option<&mut FtThrottle>,
+    out: Option<&mut MaybeUninit<*mut FtController>>,
+) -> i32 {
+    create(out, || {
+        let controller = need(throttle, "throttle")?.inner.controller();
+        controller
+            .map(FtController)
+            .ok_or_else(|| fail(FT_ERROR_ARGUMENT, "the controller has been taken already"))
+    })
+}
+
+/// Frees a controller, or does nothing with null. A halt stays in force.
+#[unsafe(no_mangle)]
+pub extern "C" fn ft_controller_free(controller: Option<Box<FtController>>) {
+    drop(controller);
+}
+
+/// Hands over a whole config, which the owner applies by its next verdict.
+#[unsafe(no_mangle)]
+pub extern "C" fn ft_reload(controller: Option<&mut FtController>, config: Option<&FtConfig>) -> i32 {
+    guard(|| {
+        need(controller, "controller")?.0.reload(&need(config, "config")?.0);
+        Ok(())
+    })
+}
+
+/// Sets `*out` to 1 if the owner has applied the latest config, and otherwise to 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn ft_is_applied(
+    controller: Option<&FtController>,
+    out: Option<&mut MaybeUninit<i32>>,
+) -> i32 {
+    answer(out, || Ok(need(controller, "controller")?.0.is_applied().into()))
+}
+
+/// Turns the kill switch on: only cancels, admin messages and resends pass.
+#[unsafe(no_mangle)]
+pub extern "C" fn ft_halt(controller: Option<&mut FtController>) -> i32 {
+    guard(|| need(controller, "controller").map(|controller| controller.0.halt()))
+}
+
+/// Lifts the kill switch.
+#[unsafe(no_mangle)]
+pub extern "C" fn ft_resume(controller: Option<&mut FtController>) -> i32 {
+    guard(|| need(controller, "controller").map(|controller| controller.0.resume()))
+}
+
+/// Creates a reader of the counters, for any threads.
+#[unsafe(no_mangle)]
+pub extern "C" fn ft_monitor_new(
+    throttle: Option<&FtThrottle>,
+    out: Option<&mut MaybeUninit<*mut FtMonitor>>,
+) -> i32 {
+    create(out, || Ok(FtMonitor(need(throttle, "throttle")?.inner.monitor())))
+}
+
+/// Frees a monitor, or does nothing with null.
+#[unsafe(no_mangle)]
+pub extern "C" fn ft_monitor_free(monitor: Option<Box<FtMonitor>>) {
+    drop(monitor);
+}
+
+/// Reads the counters.
+#[unsafe(no_mangle)]
+pub extern "C" fn ft_counters(monitor: Option<&FtMonitor>, out: Option<&mut MaybeUninit<FtCounters>>) -> i32 {
+    answer(out, || {
+        let reading = need(monitor, "monitor")?.0.read();
+        let [refused_limit, refused_paused, refused_halted] = Cause::ALL.map(|cause| reading.refused(cause));
+        Ok(FtCounters {
+            admitted: reading.admitted,
+            refused_limit,
+            refused_paused,
+            refused_halted,
+            clock_corrections: reading.clock_corrections,
+        })
+    })
+}
+
+/// Reads the use of the limit of this name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ft_limit_use(
+    monitor: Option<&FtMonitor>,
+    limit: *const c_char,
+    out: Option<&mut MaybeUninit<FtLimitUse>>,
+) -> i32 {
+    answer(out, || {
+        // SAFETY: the header's contract.
+        let name = unsafe { text(limit, "limit") }?;
+        let found = need(monitor, "monitor")?.0.read().limits.into_iter().find(|limit| limit.name == name);
+        found
+            .map(|limit| FtLimitUse { in_use: limit.in_use, size: limit.size })
+            .ok_or_else(|| no_such_limit(name))
+    })
+}

@@ -1,0 +1,16 @@
+//! The C ABI. `include/fix_throttle.h` is generated from this crate, and states the rules for pointers
+//! that every function here relies on.
+#![allow(unsafe_code)]
+#![allow(clippy::missing_safety_doc, reason = "the header states one contract for all functions")]
+
+mod config;
+mod control;
+mod edge;
+mod retry;
+mod throttle;
+
+pub use config::*;
+pub use control::*;
+pub use edge::*;
+pub use retry::*;
+pub use throttle::*;

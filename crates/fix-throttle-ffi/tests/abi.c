@@ -1,0 +1,189 @@
+/* Every call of the C ABI, from C. The limits are per day, so nothing here depends on timing. */
+#undef NDEBUG
+#include <assert.h>
+#include <fix_throttle.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const uint64_t HOUR_NS = 3600000000000;
+
+static FtConfig *config_of(const char *toml) {
+    FtConfig *config = NULL;
+    assert(ft_config_parse(toml, &config) == FT_OK);
+    return config;
+}
+
+static FtThrottle *throttle_of(const FtConfig *config) {
+    FtThrottle *throttle = NULL;
+    assert(ft_throttle_new(config, &throttle) == FT_OK);
+    return throttle;
+}
+
+static uint64_t headroom(FtThrottle *throttle, uint64_t msg_type, uint32_t flags) {
+    uint64_t count = 0;
+    assert(ft_headroom(throttle, msg_type, 1, flags, &count) == FT_OK);
+    return count;
+}
+
+static int fails(int32_t status, int32_t expected, const char *words) {
+    return status == expected && strstr(ft_last_error(), words) != NULL;
+}
+
+static void verdicts(const FtConfig *config) {
+    static const uint8_t list[] = "8=FIX.4.4\0019=10\00135=E\00173=2\00110=190\001";
+    FtThrottle *throttle = throttle_of(config);
+    uint64_t wait_ns = 0;
+    char name[FT_NAME_CAPACITY];
+    assert(fails(ft_refusal_wait_ns(throttle, &wait_ns), FT_ERROR_ARGUMENT, "nothing has been refused"));
+    assert(headroom(throttle, 'D', 0) == 8 && headroom(throttle, 'F', 0) == 10 &&
+           headroom(throttle, 'G', 0) == 4);
+    assert(headroom(throttle, ft_msg_type("CA"), 0) == 8 &&
+           headroom(throttle, ft_msg_type("CA"), FT_MASS_ACTION_CANCEL) == 10);
+
+    assert(ft_admit(throttle, 'D', 3, 0) == FT_OK && ft_give_back(throttle, 'D', 3, 0) == FT_OK);
+    assert(ft_admit_fix(throttle, list, sizeof list - 1) == FT_OK && ft_book(throttle) == FT_OK);
+    assert(fails(ft_admit_fix(throttle, list, 20), FT_ERROR_MESSAGE, "cut short"));
+    assert(ft_admit(throttle, ft_msg_type("AB"), 6, 0) == FT_OK && ft_book(throttle) == FT_OK);
+
+    assert(ft_admit(throttle, 'D', 1, 0) == FT_REFUSED_LIMIT);
+    assert(ft_refusal_wait_ns(throttle, &wait_ns) == FT_OK && wait_ns > 23 * HOUR_NS &&
+           wait_ns <= 24 * HOUR_NS);
+    assert(ft_refusal_limit(throttle, name, sizeof name) == FT_OK && strcmp(name, "daily") == 0);
+    assert(fails(ft_refusal_limit(throttle, name, 5), FT_ERROR_BUFFER, "needs 6"));
+    assert(ft_wait_ns(throttle, 'D', 9, 0, &wait_ns) == FT_OK && wait_ns == FT_NEVER);
+    assert(ft_admit(throttle, 'D', 1, FT_RESEND) == FT_OK && ft_book(throttle) == FT_OK);
+    assert(ft_refund(throttle, "daily", 4) == FT_OK && headroom(throttle, 'D', 0) == 3);
+    assert(fails(ft_refund(throttle, "weekly", 4), FT_ERROR_ARGUMENT, "no limit \"weekly\""));
+    assert(ft_pause(throttle, HOUR_NS) == FT_OK && ft_admit(throttle, 'F', 1, 0) == FT_REFUSED_PAUSED);
+    assert(fails(ft_admit(throttle, ft_msg_type("far too long"), 1, 0), FT_ERROR_MESSAGE, "MsgType"));
+    assert(fails(ft_admit(throttle, 'D', 1, 8), FT_ERROR_ARGUMENT, "flags 8"));
+    ft_throttle_free(throttle);
+}
+
+/* Returns how many messages are booked once a flood without ft_book has been refused. */
+static uint64_t booked_by_a_refusal(const FtConfig *config, int in_batch) {
+    FtThrottle *throttle = throttle_of(config);
+    FtMonitor *monitor = NULL;
+    FtCounters counters;
+    int sent = 0;
+    assert(ft_monitor_new(throttle, &monitor) == FT_OK && (!in_batch || ft_begin_batch(throttle) == FT_OK));
+    while (sent < 99 && ft_admit(throttle, 'D', 1, 0) == FT_OK) {
+        ++sent;
+    }
+    ft_throttle_free(throttle);
+    assert(sent == 8 && ft_counters(monitor, &counters) == FT_OK && counters.refused_limit == 1);
+    ft_monitor_free(monitor);
+    return counters.admitted;
+}
+
+static void control(const FtConfig *config) {
+    FtThrottle *throttle = throttle_of(config);
+    FtConfig *larger = config_of("limit = [{ name = 'daily', rate = '20/d' }]");
+    FtController *controller = NULL;
+    FtController *second = NULL;
+    FtMonitor *monitor = NULL;
+    FtLimitUse use;
+    int32_t applied = 1;
+    assert(ft_controller_new(throttle, &controller) == FT_OK && ft_monitor_new(throttle, &monitor) == FT_OK);
+    assert(fails(ft_controller_new(throttle, &second), FT_ERROR_ARGUMENT, "taken already") && second == NULL);
+    assert(ft_halt(controller) == FT_OK && ft_reload(controller, larger) == FT_OK);
+    ft_config_free(larger);
+    assert(ft_is_applied(controller, &applied) == FT_OK && applied == 0);
+    assert(ft_admit(throttle, 'D', 1, 0) == FT_REFUSED_HALTED && ft_admit(throttle, 'F', 1, 0) == FT_OK);
+    assert(ft_is_applied(controller, &applied) == FT_OK && applied == 1);
+    assert(ft_resume(controller) == FT_OK && ft_admit(throttle, 'D', 1, 0) == FT_OK &&
+           ft_book(throttle) == FT_OK);
+    assert(ft_limit_use(monitor, "daily", &use) == FT_OK && use.in_use == 2 && use.size == 20);
+    ft_throttle_free(throttle);
+    ft_controller_free(controller);
+    ft_monitor_free(monitor);
+}
+
+static void snapshots(const FtConfig *config) {
+    FtThrottle *throttle = throttle_of(config);
+    size_t length = 0;
+    assert(ft_admit(throttle, 'D', 5, 0) == FT_OK &&
+           ft_snapshot(throttle, NULL, 0, &length) == FT_ERROR_BUFFER);
+    uint8_t *snapshot = malloc(length);
+    assert(ft_snapshot(throttle, snapshot, length, &length) == FT_OK);
+    ft_throttle_free(throttle);
+    assert(
+        fails(ft_throttle_restore(config, snapshot, length - 1, &throttle), FT_ERROR_SNAPSHOT, "damaged") &&
+        throttle == NULL);
+    assert(ft_throttle_restore(config, snapshot, length, &throttle) == FT_OK &&
+           headroom(throttle, 'D', 0) == 3);
+    ft_throttle_free(throttle);
+    free(snapshot);
+}
+
+static void retries(const FtConfig *config) {
+    FtRetryBudget *budget = NULL;
+    assert(ft_retry_budget_new(config, &budget) == FT_OK && ft_try_retry(budget) == FT_OK);
+    assert(ft_record_success(budget) == FT_OK && ft_try_retry(budget) == FT_REFUSED_LIMIT);
+    assert(ft_record_success(budget) == FT_OK && ft_try_retry(budget) == FT_OK);
+    ft_retry_budget_free(budget);
+}
+
+static void bad_input(const FtConfig *config) {
+    FtThrottle *throttle = throttle_of(config);
+    FtConfig *other = NULL;
+    uint64_t number = 0;
+    size_t length = 0;
+    const int32_t statuses[] = {
+        ft_config_load(NULL, &other),
+        ft_config_parse("", NULL),
+        ft_config_preset(NULL, &other),
+        ft_throttle_new(config, NULL),
+        ft_throttle_restore(config, NULL, 0, NULL),
+        ft_admit(NULL, 'D', 1, 0),
+        ft_admit_fix(throttle, NULL, 9),
+        ft_begin_batch(NULL),
+        ft_book(NULL),
+        ft_give_back(NULL, 'D', 1, 0),
+        ft_refusal_wait_ns(NULL, &number),
+        ft_refusal_limit(NULL, NULL, 0),
+        ft_wait_ns(throttle, 'D', 1, 0, NULL),
+        ft_headroom(NULL, 'D', 1, 0, &number),
+        ft_pause(NULL, 1),
+        ft_refund(throttle, NULL, 1),
+        ft_snapshot(throttle, NULL, 9999, &length),
+        ft_controller_new(throttle, NULL),
+        ft_reload(NULL, config),
+        ft_is_applied(NULL, NULL),
+        ft_halt(NULL),
+        ft_resume(NULL),
+        ft_monitor_new(throttle, NULL),
+        ft_counters(NULL, NULL),
+        ft_limit_use(NULL, NULL, NULL),
+        ft_retry_budget_new(config, NULL),
+        ft_record_success(NULL),
+        ft_try_retry(NULL),
+    };
+    for (size_t i = 0; i < sizeof statuses / sizeof *statuses; ++i) {
+        assert(statuses[i] == FT_ERROR_NULL);
+    }
+    assert(ft_msg_type(NULL) == 0 && ft_msg_type("") == 0);
+    assert(fails(ft_config_parse("\xff", &other), FT_ERROR_ARGUMENT, "toml is not UTF-8"));
+    assert(fails(ft_config_parse("\nrate = 1", &other), FT_ERROR_CONFIG, "line 2: unknown key"));
+    assert(fails(ft_config_load("missing.toml", &other), FT_ERROR_CONFIG, "missing.toml"));
+    ft_config_free(other);
+    assert(ft_config_preset("kalshi", &other) == FT_OK);
+    ft_config_free(other);
+    ft_throttle_free(throttle);
+}
+
+int main(void) {
+    FtConfig *config =
+        config_of("limit = [{ name = 'daily', rate = '10/d', reserve = 2, cost.replace = 2 }]\n"
+                  "retry = { ratio = 0.5, cap = 1 }");
+    verdicts(config);
+    assert(booked_by_a_refusal(config, 0) == 8 && booked_by_a_refusal(config, 1) == 0);
+    control(config);
+    snapshots(config);
+    retries(config);
+    bad_input(config);
+    ft_config_free(config);
+    puts("C ABI: ok");
+    return 0;
+}
