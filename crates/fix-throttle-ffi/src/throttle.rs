@@ -52,13 +52,16 @@ fn bad_message(error: FixError) -> i32 {
 
 #[inline(always)]
 fn message(msg_type: u64, weight: u32, flags: u32) -> Outcome<Message> {
-    let message = match (u8::try_from(msg_type), flags) {
-        (Ok(b'D'), 0) => Message::NEW_ORDER,
-        (Ok(b'G'), 0) => Message::REPLACE,
-        (Ok(b'F'), 0) => Message::CANCEL,
-        _ => any_message(msg_type, flags)?,
+    // Every standard MsgType is one or two characters, which take no loop to check.
+    let short = match (u16::try_from(msg_type).map(u16::to_be_bytes), flags) {
+        (Ok([0, b'D']), 0) => return Ok(Message::NEW_ORDER.with_weight(weight)),
+        (Ok([0, only]), 0) => MsgType::new(&[only]).ok(),
+        (Ok(both), 0) => MsgType::new(&both).ok(),
+        _ => None,
     };
-    Ok(message.with_weight(weight))
+    Ok(short
+        .map_or_else(|| any_message(msg_type, flags), |short| Ok(Message::new(short)))?
+        .with_weight(weight))
 }
 
 #[inline(never)]

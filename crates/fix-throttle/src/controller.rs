@@ -4,7 +4,7 @@ use crate::config::Config;
 use crate::handoff::Writer;
 use crate::monitor::Board;
 use crate::sync::Arc;
-use crate::throttle::{Plan, View};
+use crate::throttle::{Hot, Plan, View};
 use std::fmt;
 
 /// The single writer of a throttle's config and kill switch, from
@@ -23,7 +23,7 @@ use std::fmt;
 /// # Ok::<(), fix_throttle::ConfigError>(())
 /// ```
 pub struct Controller {
-    writer: Writer<Plan>,
+    writer: Writer<Plan, Hot>,
     board: Arc<Board>,
     /// Of the latest config handed over.
     generation: u64,
@@ -33,7 +33,7 @@ static_assertions::assert_impl_all!(Controller: Send);
 static_assertions::assert_not_impl_any!(Controller: Clone);
 
 impl Controller {
-    pub(crate) fn new(writer: Writer<Plan>, board: Arc<Board>) -> Self {
+    pub(crate) fn new(writer: Writer<Plan, Hot>, board: Arc<Board>) -> Self {
         Self { writer, board, generation: 0 }
     }
 

@@ -2,12 +2,16 @@
 //!
 //! It is a triple buffer. Writer and owner each hold one of three slots, and trade it for the one in
 //! the middle with a single swap. The owner leaves the value it replaces in its slot, so only the
-//! writer drops values. A separate signal word tells the owner, in one load, that there is news.
+//! writer drops values.
+//!
+//! A signal word tells the owner, in one load, that there is news. It shares a cache line with the
+//! owner's own hot state, so that a verdict from cold caches waits for memory once and not twice.
 #![allow(unsafe_code)]
 
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::sync::{Arc, AtomicU64, UnsafeCell};
 use crossbeam_utils::CachePadded;
+use std::ops::{Deref, DerefMut};
 
 /// In `middle`: the owner has not seen this slot's value.
 const FRESH: u64 = 4;
@@ -15,8 +19,6 @@ const FRESH: u64 = 4;
 const HALTED: u64 = 1;
 
 struct Shared<T> {
-    /// Only the writer stores to it, and rarely, so it stays in the owner's cache.
-    signal: CachePadded<AtomicU64>,
     /// The index of the slot that neither side holds, and `FRESH`.
     middle: AtomicU64,
     slots: [UnsafeCell<Option<T>>; 3],
@@ -49,32 +51,49 @@ impl<T> Holder<T> {
     }
 }
 
-pub(crate) struct Writer<T> {
+#[repr(C)]
+struct Line<H> {
+    /// Only the writer stores to it, and rarely, so the line stays in the owner's cache.
+    signal: AtomicU64,
+    /// The signal as last acknowledged, and the hot state. Only the one `Owned` touches them.
+    own: std::cell::UnsafeCell<Own<H>>,
+}
+
+#[repr(C)]
+struct Own<H> {
+    seen: u64,
+    hot: H,
+}
+
+// SAFETY: only `Owned` reaches into the cell, under the usual borrow rules. `H` may be dropped by
+// either side, hence `Send`, and shared through `&Owned`, hence `Sync`.
+unsafe impl<H: Send + Sync> Sync for Line<H> {}
+
+pub(crate) struct Writer<T, H> {
     holder: Holder<T>,
+    line: Arc<CachePadded<Line<H>>>,
     signal: u64,
 }
 
-/// The owner's side, less the part that every verdict reads.
+/// Where the owner collects values.
 pub(crate) struct Inbox<T>(Holder<T>);
 
-/// The owner's view of the signal.
-pub(crate) struct Signal<T> {
-    shared: Arc<Shared<T>>,
-    seen: u64,
-}
+/// The owner's hot state `H`, at the start of a cache-padded line beside the signal. It is not `Clone`.
+pub(crate) struct Owned<H>(Arc<CachePadded<Line<H>>>);
 
-pub(crate) fn channel<T>(halted: bool) -> (Writer<T>, Inbox<T>, Signal<T>) {
+pub(crate) fn channel<T, H>(hot: H, halted: bool) -> (Writer<T, H>, Inbox<T>, Owned<H>) {
     let signal = u64::from(halted);
-    let shared = Arc::new(Shared {
-        signal: CachePadded::new(AtomicU64::new(signal)),
-        middle: AtomicU64::new(2),
-        slots: [(); 3].map(|()| UnsafeCell::new(None)),
-    });
+    let line = Arc::new(CachePadded::new(Line {
+        signal: AtomicU64::new(signal),
+        own: Own { seen: signal, hot }.into(),
+    }));
+    let shared =
+        Arc::new(Shared { middle: AtomicU64::new(2), slots: [(); 3].map(|()| UnsafeCell::new(None)) });
     let holder = |index| Holder { shared: shared.clone(), index };
-    (Writer { holder: holder(0), signal }, Inbox(holder(1)), Signal { shared, seen: signal })
+    (Writer { holder: holder(0), line: line.clone(), signal }, Inbox(holder(1)), Owned(line))
 }
 
-impl<T> Writer<T> {
+impl<T, H> Writer<T, H> {
     /// Sends `value`. Returns the value sent before it, if the owner never saw that one.
     pub(crate) fn send(&mut self, value: T) -> Option<T> {
         self.holder.with_slot(|slot| *slot = Some(value));
@@ -95,7 +114,7 @@ impl<T> Writer<T> {
         self.signal = signal;
         // Release: pairs with `acknowledge`, after which the owner must find the trade made above.
         // A swap, not a store: on x86 a store could still sit in this core's buffer when we return.
-        self.holder.shared.signal.swap(signal, Release);
+        self.line.signal.swap(signal, Release);
     }
 }
 
@@ -110,21 +129,52 @@ impl<T> Inbox<T> {
     }
 }
 
-impl<T> Signal<T> {
+impl<H> Owned<H> {
+    /// Where `H` starts in its line.
+    pub(crate) const OFFSET: usize = std::mem::offset_of!(Line<H>, own) + std::mem::offset_of!(Own<H>, hot);
+
+    #[inline(always)]
+    fn own(&self) -> &Own<H> {
+        // SAFETY: there is one `Owned` to a line, and `&self` rules out `own_mut` meanwhile.
+        unsafe { &*self.0.own.get() }
+    }
+
+    #[inline(always)]
+    fn own_mut(&mut self) -> &mut Own<H> {
+        // SAFETY: there is one `Owned` to a line, and it is borrowed exclusively.
+        unsafe { &mut *self.0.own.get() }
+    }
+
     /// Whether nothing has changed since `acknowledge`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_quiet(&self) -> bool {
-        self.shared.signal.load(Relaxed) == self.seen
+        self.0.signal.load(Relaxed) == self.own().seen
     }
 
     /// Takes note of the signal. Look in the inbox afterwards.
     pub(crate) fn acknowledge(&mut self) {
         // Acquire: pairs with `raise`.
-        self.seen = self.shared.signal.load(Acquire);
+        self.own_mut().seen = self.0.signal.load(Acquire);
     }
 
     /// The halt flag as last acknowledged.
     pub(crate) fn is_halted(&self) -> bool {
-        self.seen & HALTED != 0
+        self.own().seen & HALTED != 0
+    }
+}
+
+impl<H> Deref for Owned<H> {
+    type Target = H;
+
+    #[inline(always)]
+    fn deref(&self) -> &H {
+        &self.own().hot
+    }
+}
+
+impl<H> DerefMut for Owned<H> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut H {
+        &mut self.own_mut().hot
     }
 }

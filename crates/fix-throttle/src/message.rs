@@ -33,6 +33,7 @@ impl Class {
     }
 
     /// The lane of its messages that have none of their own.
+    #[inline]
     pub(crate) const fn lane(self) -> usize {
         OWN_LANES.len() + self as usize
     }
@@ -96,6 +97,7 @@ impl MsgType {
         }
     }
 
+    #[inline]
     pub(crate) const fn class(self) -> Class {
         match &self.short() {
             b"\0D" | b"AB" | b"\0s" | b"\0E" | b"DJ" => Class::Order,

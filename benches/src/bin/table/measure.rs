@@ -41,7 +41,7 @@ macro_rules! to_verdict {
 }
 pub(crate) use to_verdict;
 
-/// The mean of the fastest `kept` hundredths, less the same of the timer alone, taken turn about.
+/// A call's time less the timer's own, taken turn about.
 #[inline(never)]
 fn net_ns(count: usize, kept: usize, mut before: impl FnMut(), mut call: impl FnMut() -> u64) -> f64 {
     let (mut timer, mut calls) = (Vec::with_capacity(count), Vec::with_capacity(count));
@@ -54,12 +54,14 @@ fn net_ns(count: usize, kept: usize, mut before: impl FnMut(), mut call: impl Fn
         timer.push(empty);
         calls.push(full);
     }
-    let [timer, calls] = [timer, calls].map(|mut ticks| {
-        ticks.sort_unstable();
-        ticks.truncate(count * kept / 100);
-        ticks.iter().sum::<u64>() as f64 / ticks.len() as f64
-    });
-    (calls - timer) * *NS_PER_TICK
+    trimmed_ns(calls, kept) - trimmed_ns(timer, kept)
+}
+
+/// The mean of the fastest `kept` hundredths.
+fn trimmed_ns(mut ticks: Vec<u64>, kept: usize) -> f64 {
+    ticks.sort_unstable();
+    ticks.truncate(ticks.len() * kept / 100);
+    ticks.iter().sum::<u64>() as f64 / ticks.len() as f64 * *NS_PER_TICK
 }
 
 /// Nanoseconds for a single call between fenced timer reads.
@@ -67,14 +69,22 @@ pub fn latency(call: impl FnMut() -> u64) -> f64 {
     net_ns(1_000_000, 99, || (), call)
 }
 
-/// The same after 128 MB of other data has gone through the caches and the TLB.
-pub fn cold_latency(call: impl FnMut() -> u64) -> f64 {
-    let mut other = vec![1u8; 128 << 20];
-    let evict = || black_box(&mut other).iter_mut().step_by(64).for_each(|byte| *byte = byte.wrapping_add(1));
-    net_ns(200, 90, evict, call)
+/// Nanoseconds for each call after 128 MB of other data has gone through the caches and the TLB.
+///
+/// The calls take turns, and the first must be empty: it is the timer's own cost, and is taken off.
+pub fn cold_latencies<const N: usize>(mut calls: [&mut dyn FnMut() -> u64; N]) -> [f64; N] {
+    let (mut other, mut samples) = (vec![1u8; 128 << 20], [(); N].map(|()| Vec::new()));
+    for _ in 0..600 {
+        for (call, samples) in calls.iter_mut().zip(&mut samples) {
+            black_box(&mut other).iter_mut().step_by(64).for_each(|byte| *byte = byte.wrapping_add(1));
+            samples.push(call());
+        }
+    }
+    let means = samples.map(|ticks| trimmed_ns(ticks, 90));
+    means.map(|ns| ns - means[0])
 }
 
-/// The same after a sleep that is long beside the limits' periods.
+/// [`latency`] after a sleep that is long beside the limits' periods.
 pub fn idle_latency(call: impl FnMut() -> u64) -> f64 {
     net_ns(200, 90, || std::thread::sleep(std::time::Duration::from_millis(2)), call)
 }

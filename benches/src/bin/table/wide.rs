@@ -1,6 +1,6 @@
 //! Everything else that a session does.
 
-use crate::measure::{each, idle_latency, latency, median, to_verdict};
+use crate::measure::{each, idle_latency, latency, median, round, to_verdict};
 use crate::timer::time;
 use benches::{BUCKET, WINDOW, config, throttle};
 use fix_throttle::{Config, ManualClock, Message, MsgType, Outbox, Polled, Throttle};
@@ -77,25 +77,31 @@ fn reload(work: &str, configs: [Config; 2]) {
 }
 
 fn outbox(work: &str, depth: u64, settings: &str) {
-    let config = config(&format!("outbox = {{ capacity = {}{settings} }}", depth + 1), &[WINDOW]);
+    let config = config(&format!("outbox = {{ capacity = {}{settings} }}", depth + 16), &[WINDOW]);
     let (mut throttle, mut outbox, mut id) = (Throttle::new(&config), Outbox::new(&config), depth);
     (0..depth).for_each(|id| assert!(outbox.push(&mut throttle, ORDER, Some(id), id).is_ok()));
-    let ns = each(1, || {
-        id += 1;
-        outbox.push(&mut throttle, black_box(ORDER), Some(id), id).is_ok()
-            && matches!(outbox.poll(&mut throttle.batch()), Polled::Released(_))
-    });
-    row(&format!("Outbox at depth {depth}{work}: push, release and booking"), ns);
+    let mut turn = |messages| {
+        each(messages, || {
+            let pushed = (0..messages).all(|_| {
+                id += 1;
+                outbox.push(&mut throttle, black_box(ORDER), Some(id), id).is_ok()
+            });
+            let mut batch = throttle.batch();
+            pushed && (0..messages).all(|_| matches!(outbox.poll(&mut batch), Polled::Released(_)))
+        })
+    };
+    row(&format!("Outbox at depth {depth}{work}: push and release, 16 to a batch"), turn(16));
+    row(&format!("Outbox at depth {depth}{work}: the same, each booked alone"), turn(1));
 }
 
 fn classifier(work: &str, msg_type: &str, rest: &str) {
     let body = format!("35={msg_type}|34=1234|49=CLIENT|52=20270104-08:00:00.123456|56=VENUE|{rest}");
     let framed = format!("8=FIX.4.4|9={}|{body}", body.len()).replace('|', "\x01");
     let bytes = format!("{framed}10={:03}\x01", framed.bytes().fold(0u8, u8::wrapping_add)).into_bytes();
+    let mut read = || black_box(Message::from_fix(black_box(&bytes))).is_ok();
     row(
         &format!("`Message::from_fix`: {work}, {} bytes", bytes.len()),
-        each(1 + bytes.len() as u32 / 200, || black_box(Message::from_fix(black_box(&bytes))).is_ok())
-            * f64::from(1 + bytes.len() as u32 / 200),
+        median((0..15).map(|_| round(20_000, &mut read)).collect()),
     );
 }
 

@@ -68,6 +68,9 @@ impl<S: Source> Steered<S> {
 
     #[inline]
     pub(crate) fn now_ns(&mut self) -> u64 {
+        if self.horizon_ticks == 0 {
+            return self.ask_the_os();
+        }
         let ticks = self.source.ticks();
         if ticks <= self.latest.ticks || ticks >= self.horizon_ticks {
             return self.ask_the_os();

@@ -2,7 +2,7 @@
 
 use super::FixError;
 use super::fields::{Fields, SOH, find_soh, leading_number, number};
-use crate::message::{Message, MsgType};
+use crate::message::{Class, Message, MsgType};
 
 /// `10=nnn` and its SOH.
 const TRAILER_LEN: usize = 7;
@@ -30,14 +30,21 @@ impl Message {
         if trailer[3..6] != [checksum / 100, checksum / 10 % 10, checksum % 10].map(|digit| b'0' + digit) {
             return Err(FixError::BadValue(10));
         }
-        let [b'3', b'5', b'=', rest @ ..] = body else { return Err(FixError::Missing(35)) };
-        match rest {
-            // Nothing else in these messages can change their price.
-            [b'D', SOH, ..] if !may_be_resend => Ok(Self::NEW_ORDER),
-            [b'G', SOH, ..] if !may_be_resend => Ok(Self::REPLACE),
-            [b'F', SOH, ..] if !may_be_resend => Ok(Self::CANCEL),
-            [b'S', SOH, ..] if !may_be_resend => Ok(Self::QUOTE),
-            _ => Self::from_fields(Fields::new(body)),
+        let msg_type = match *body.strip_prefix(b"35=").ok_or(FixError::Missing(35))? {
+            [b'D', SOH, ..] if !may_be_resend => return Ok(Self::NEW_ORDER),
+            [only, SOH, ..] => MsgType::new(&[only])?,
+            [first, last, SOH, ..] => MsgType::new(&[first, last])?,
+            _ => return Self::from_fields(Fields::new(body)),
+        };
+        // Most messages have no other field that could change their price. Those that would pass
+        // unchecked have every field read.
+        let is_plain = entry_count_tag(msg_type).is_none()
+            && msg_type != MsgType::MASS_ACTION
+            && msg_type.class() != Class::Admin;
+        if is_plain && !may_be_resend {
+            Ok(Self::new(msg_type))
+        } else {
+            Self::from_fields(Fields::new(body))
         }
     }
 
@@ -109,24 +116,11 @@ fn body(bytes: &[u8]) -> Result<&[u8], FixError> {
     }
 }
 
-/// The sum of the bytes, and whether `43=Y` occurs among them. Written so that it vectorises.
+/// The sum of the bytes, and whether `43=Y` occurs among them.
 #[inline]
 fn scan(bytes: &[u8]) -> (u8, bool) {
-    const WIDTH: usize = 16;
-    let (mut sums, mut hits) = ([0u8; WIDTH], [0u8; WIDTH]);
-    let mut step = |chunk: &[u8; WIDTH + 3]| {
-        for i in 0..WIDTH {
-            sums[i] = sums[i].wrapping_add(chunk[i]);
-            let hit =
-                (chunk[i] == b'4') & (chunk[i + 1] == b'3') & (chunk[i + 2] == b'=') & (chunk[i + 3] == b'Y');
-            hits[i] |= u8::from(hit);
-        }
-    };
-    let mut rest = bytes;
-    while let Some(chunk) = rest.first_chunk() {
-        step(chunk);
-        rest = &rest[WIDTH..];
-    }
-    let sum = sums.iter().chain(rest).fold(0u8, |sum, &byte| sum.wrapping_add(byte));
-    (sum, hits != [0; WIDTH] || rest.array_windows().any(|window| window == b"43=Y"))
+    (
+        bytes.iter().fold(0, |sum: u8, &byte| sum.wrapping_add(byte)),
+        memchr::memchr_iter(b'Y', bytes).any(|at| bytes[..at].ends_with(b"43=")),
+    )
 }

@@ -130,7 +130,7 @@ impl<T> Outbox<T> {
             return Ok(Pushed::Annulled);
         }
         let expires_ns = match self.max_age_ns {
-            Some(max_age_ns) if goes_live(class) => throttle.clock.now_ns().saturating_add(max_age_ns),
+            Some(max_age_ns) if goes_live(class) => throttle.now_ns().saturating_add(max_age_ns),
             _ => NEVER,
         };
         self.store.add(kind, message, class, key, expires_ns, item);
@@ -157,7 +157,7 @@ impl<T> Outbox<T> {
             return Polled::Empty;
         };
         if self.max_age_ns.is_some()
-            && let Some(stale) = self.stale(batch.throttle.clock.now_ns())
+            && let Some(stale) = self.stale(batch.throttle.now_ns())
         {
             return self.abandon(stale).map_or(Polled::Empty, Polled::Expired);
         }

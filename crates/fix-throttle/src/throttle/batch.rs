@@ -21,8 +21,12 @@ impl Batch<'_> {
     #[inline(always)]
     pub fn admit(&mut self, message: Message) -> Result<(), Refusal> {
         let throttle = &mut *self.throttle;
-        let lane = config::lane(throttle.hot.split_lanes, message, || &throttle.plan.config.0);
-        if throttle.hot.admit(lane, message.weight()) { Ok(()) } else { throttle.decide(message) }
+        let lane = config::lane(throttle.hot.split_lanes, message, || &throttle.core.plan.config.0);
+        if throttle.hot.is_quiet() && throttle.hot.admit(lane, message.weight()) {
+            return Ok(());
+        }
+        std::hint::cold_path();
+        throttle.decide(message)
     }
 
     /// Returns the credit of a message that this batch admitted and that was not sent.

@@ -11,7 +11,7 @@ impl Throttle {
     /// Books all that is held, at the present time.
     #[inline(never)]
     pub(super) fn book(&mut self) {
-        let now_ns = self.clock.now_ns();
+        let now_ns = self.core.clock.now_ns();
         let lane = self.hot.last_lane as usize;
         if self.hot.open != self.hot.count(lane) {
             return self.book_mixed(now_ns);
@@ -27,8 +27,8 @@ impl Throttle {
     #[inline(always)]
     fn book_lane(&mut self, lane: usize, now_ns: u64) {
         let (count, weight) = self.hot.take(lane);
-        self.board.count_admitted(count.into());
-        for account in &mut self.plan.accounts {
+        self.core.board.count_admitted(count.into());
+        for account in &mut self.core.plan.accounts {
             let units = account.prices.units(lane, count, weight);
             if units > 0 {
                 account.meter.book(units, now_ns);
@@ -52,15 +52,15 @@ impl Throttle {
     #[cold]
     pub(super) fn book_from_accounts(&mut self, now_ns: u64) {
         self.gather();
-        self.plan.accounts.iter_mut().for_each(|account| account.book_held(now_ns));
-        self.board.count_admitted(take(&mut self.held_messages));
-        (self.hot.open, self.repriced) = (0, false);
+        self.core.plan.accounts.iter_mut().for_each(|account| account.book_held(now_ns));
+        self.core.board.count_admitted(take(&mut self.core.held_messages));
+        (self.hot.open, self.core.repriced) = (0, false);
         self.renew(now_ns);
     }
 
     /// One bit for each lane with a tally.
     fn tallied_lanes(&self) -> u64 {
-        let lanes = if self.hot.open & !IN_ACCOUNTS == 0 { 0 } else { self.plan.config.0.lanes.len() };
+        let lanes = if self.hot.open & !IN_ACCOUNTS == 0 { 0 } else { self.core.plan.config.0.lanes.len() };
         (0..lanes).fold(0, |set, lane| set | u64::from(self.hot.count(lane) > 0) << lane)
     }
 
@@ -73,37 +73,39 @@ impl Throttle {
     }
 
     pub(super) fn hold(&mut self, lane: usize, count: u32, weight: u32) {
-        for account in &mut self.plan.accounts {
+        for account in &mut self.core.plan.accounts {
             account.held = account.held.saturating_add(account.prices.units(lane, count, weight));
         }
-        self.held_messages += u64::from(count);
+        self.core.held_messages += u64::from(count);
         self.hot.open = IN_ACCOUNTS;
     }
 
     #[cold]
     pub(super) fn give_back(&mut self, message: Message) {
         self.gather();
-        if self.repriced || self.held_messages == 0 {
+        if self.core.repriced || self.core.held_messages == 0 {
             return;
         }
-        for (account, units) in self.plan.accounts.iter_mut().zip(self.plan.config.costs(message)) {
+        for (account, units) in self.core.plan.accounts.iter_mut().zip(self.core.plan.config.costs(message)) {
             account.held = account.held.saturating_sub(units);
         }
-        self.held_messages -= 1;
+        self.core.held_messages -= 1;
     }
 
     /// Works out each lane's allowance afresh. The hot line must hold no tallies.
     #[cold]
     #[inline(never)]
     pub(super) fn renew(&mut self, now_ns: u64) {
-        let config = &*self.plan.config.0;
+        let config = &*self.core.plan.config.0;
         // For each limit, the units open to cancels and to the rest, and the weight they surely cover.
         let mut rooms = [[(0, 0); 2]; MOST_LIMITS];
-        for ((account, terms), rooms) in self.plan.accounts.iter_mut().zip(&config.limits).zip(&mut rooms) {
+        for ((account, terms), rooms) in
+            self.core.plan.accounts.iter_mut().zip(&config.limits).zip(&mut rooms)
+        {
             let room = account.room(now_ns);
             *rooms = [room, room.saturating_sub(terms.reserve)].map(|room| (room, room / terms.top_price));
         }
-        let (halted, paused) = (self.hot.signal.is_halted(), now_ns < self.paused_until_ns);
+        let (halted, paused) = (self.hot.is_halted(), now_ns < self.core.paused_until_ns);
         for (index, (lane, hot)) in config.lanes.iter().zip(&mut self.hot.lanes).enumerate() {
             let stopped = halted && lane.class.yields_to_cancels() || paused && lane.class.is_application();
             let allowance =
@@ -116,6 +118,6 @@ impl Throttle {
                 if stopped { 0 } else { allowance.fold(LARGEST_ALLOWANCE.into(), u64::min) as u32 };
         }
         self.hot.spent = 0;
-        self.last_refused = None;
+        self.core.last_refused = None;
     }
 }

@@ -29,13 +29,13 @@ impl Throttle {
     #[cold]
     #[inline(never)]
     pub(super) fn decide(&mut self, message: Message) -> Result<(), Refusal> {
-        let now_ns = self.clock.now_ns();
-        match &self.last_refused {
+        let now_ns = self.core.clock.now_ns();
+        match &self.core.last_refused {
             Some(last)
                 if last.message == message
                     && last.spent == self.hot.spent
                     && now_ns < last.obstacle.until_ns
-                    && self.hot.signal.is_quiet() =>
+                    && self.hot.is_quiet() =>
             {
                 self.refuse(&last.obstacle, now_ns)
             }
@@ -46,12 +46,12 @@ impl Throttle {
     #[inline(never)]
     fn decide_afresh(&mut self, message: Message, now_ns: u64) -> Result<(), Refusal> {
         self.settle(now_ns);
-        let lane = self.plan.config.0.lane(message);
-        if self.plan.config.0.lanes[lane].class.is_application() {
+        let lane = self.core.plan.config.0.lane(message);
+        if self.core.plan.config.0.lanes[lane].class.is_application() {
             let obstacle = self.obstacle(message, now_ns);
             if obstacle.until_ns > now_ns {
                 // While something is held, the wait depends on when that gets booked.
-                self.last_refused =
+                self.core.last_refused =
                     (self.hot.open == 0).then_some(LastRefused { message, spent: self.hot.spent, obstacle });
                 return self.refuse(&obstacle, now_ns);
             }
@@ -63,14 +63,14 @@ impl Throttle {
 
     #[inline]
     fn refuse(&self, obstacle: &Obstacle, now_ns: u64) -> Result<(), Refusal> {
-        self.board.count_refused(obstacle.cause);
+        self.core.board.count_refused(obstacle.cause);
         let wait_ns = (obstacle.until_ns != NEVER).then(|| obstacle.until_ns - now_ns);
         Err(Refusal { wait_ns, cause: obstacle.cause, limit: obstacle.limit })
     }
 
     /// Brings everything up to date, and returns the time.
     pub(crate) fn catch_up(&mut self) -> u64 {
-        let now_ns = self.clock.now_ns();
+        let now_ns = self.core.clock.now_ns();
         self.settle(now_ns);
         now_ns
     }
@@ -78,34 +78,34 @@ impl Throttle {
     /// Applies a reload or a halt if there is one.
     #[inline]
     pub(crate) fn heed_controller(&mut self) {
-        if !self.hot.signal.is_quiet() {
+        if !self.hot.is_quiet() {
             self.catch_up();
         }
     }
 
     fn settle(&mut self, now_ns: u64) {
         self.gather();
-        if self.hot.signal.is_quiet() {
+        if self.hot.is_quiet() {
             return;
         }
-        self.hot.signal.acknowledge();
-        self.inbox.receive(|plan| {
-            plan.take_over(&mut self.plan.accounts, now_ns);
-            std::mem::swap(plan, &mut self.plan);
-            self.hot.split_lanes = self.plan.config.0.split_lanes;
-            self.repriced = self.hot.open != 0;
-            self.board.announce(self.plan.generation);
+        self.hot.acknowledge();
+        self.core.inbox.receive(|plan| {
+            plan.take_over(&mut self.core.plan.accounts, now_ns);
+            std::mem::swap(plan, &mut self.core.plan);
+            self.hot.split_lanes = self.core.plan.config.0.split_lanes;
+            self.core.repriced = self.hot.open != 0;
+            self.core.board.announce(self.core.plan.generation);
         });
         self.renew(now_ns);
     }
 
     pub(super) fn obstacle(&self, message: Message, now_ns: u64) -> Obstacle {
-        let config = &*self.plan.config.0;
+        let config = &*self.core.plan.config.0;
         let lane = &config.lanes[config.lane(message)];
-        if self.hot.signal.is_halted() && lane.class.yields_to_cancels() {
+        if self.hot.is_halted() && lane.class.yields_to_cancels() {
             return Obstacle { until_ns: NEVER, cause: Cause::Halted, limit: Name::EMPTY };
         }
-        let (mut until_ns, mut longest) = (self.paused_until_ns.max(now_ns), None);
+        let (mut until_ns, mut longest) = (self.core.paused_until_ns.max(now_ns), None);
         for limit in ones(lane.limits) {
             let ready_ns = self.ready_ns(limit, message, None, now_ns);
             if ready_ns > until_ns {
@@ -125,13 +125,13 @@ impl Throttle {
 
     /// When one limit first has room for `message`, if what is held and `ahead` are booked at `at_ns`.
     pub(crate) fn ready_ns(&self, limit: usize, message: Message, ahead: Option<Message>, at_ns: u64) -> u64 {
-        let (config, account) = (&*self.plan.config.0, &self.plan.accounts[limit]);
+        let (config, account) = (&*self.core.plan.config.0, &self.core.plan.accounts[limit]);
         let terms = &config.limits[limit];
         let units = |message: Message| terms.prices.units(config.lane(message), 1, message.weight());
         if units(message) == 0 {
             return at_ns;
         }
-        let need = units(message).saturating_add(terms.kept_from(self.plan.config.class(message)));
+        let need = units(message).saturating_add(terms.kept_from(self.core.plan.config.class(message)));
         account
             .meter
             .ready_ns(need, account.held.saturating_add(ahead.map_or(0, units)), at_ns)

@@ -4,8 +4,7 @@
 //! `allowance` is a weight that fits every limit on that lane even if all of it goes at the limit's
 //! highest price. Credit only grows with time, so staying within it is always right.
 
-use super::plan::Plan;
-use crate::handoff::Signal;
+use crate::handoff::Owned;
 use crate::limit::MOST_LANES;
 use crate::message::STANDARD_LANES;
 use std::mem::offset_of;
@@ -23,8 +22,7 @@ pub(super) struct Lane {
 }
 
 #[repr(C)]
-pub(super) struct Hot {
-    pub(super) signal: Signal<Plan>,
+pub(crate) struct Hot {
     /// The count in all tallies, plus `IN_ACCOUNTS`. Zero when there is nothing to book.
     pub(super) open: u32,
     /// The lane last tallied. Most bookings have no other.
@@ -37,12 +35,14 @@ pub(super) struct Hot {
 }
 
 // Every standard lane is in the first padded line, and D, G, F and S in its first 64 bytes.
-crate::sync::assert_layout!(offset_of!(Hot, lanes) + STANDARD_LANES * size_of::<Lane>() <= 128);
-crate::sync::assert_layout!(offset_of!(Hot, lanes) + 4 * size_of::<Lane>() <= 64);
+crate::sync::assert_layout!(
+    Owned::<Hot>::OFFSET + offset_of!(Hot, lanes) + STANDARD_LANES * size_of::<Lane>() <= 128
+);
+crate::sync::assert_layout!(Owned::<Hot>::OFFSET + offset_of!(Hot, lanes) + 4 * size_of::<Lane>() <= 64);
 
 impl Hot {
-    pub(super) fn new(signal: Signal<Plan>) -> Self {
-        Self { signal, open: 0, last_lane: 0, spent: 0, split_lanes: 0, lanes: [Lane::default(); MOST_LANES] }
+    pub(super) fn new(split_lanes: u16) -> Self {
+        Self { open: 0, last_lane: 0, spent: 0, split_lanes, lanes: [Lane::default(); MOST_LANES] }
     }
 
     /// Admits the message if that is surely right. `false` only means that it takes a closer look.
@@ -50,11 +50,11 @@ impl Hot {
     pub(super) fn admit(&mut self, lane: usize, weight: u32) -> bool {
         let lane = lane % MOST_LANES;
         // A limit that ignores weights charges a weightless message too.
-        let spent = self.spent.saturating_add(weight.max(1));
-        if spent > self.lanes[lane].allowance || !self.signal.is_quiet() {
+        let spent = u64::from(self.spent) + u64::from(weight.max(1));
+        if spent > self.lanes[lane].allowance.into() {
             return false;
         }
-        self.spent = spent;
+        self.spent = spent as u32;
         self.lanes[lane].tally += 1 << 16 | weight;
         self.open += 1;
         self.last_lane = lane as u32;

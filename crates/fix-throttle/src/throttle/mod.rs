@@ -10,6 +10,7 @@ mod snapshot;
 
 pub use batch::{Batch, Permit};
 pub(crate) use decide::NEVER;
+pub(crate) use hot::Hot;
 pub(crate) use plan::{Plan, View};
 pub use refusal::{Cause, Refusal};
 pub use snapshot::SnapshotError;
@@ -17,15 +18,13 @@ pub use snapshot::SnapshotError;
 use crate::clock::{Clock, ManualClock};
 use crate::config::Config;
 use crate::controller::Controller;
-use crate::handoff::{self, Inbox};
+use crate::handoff::{self, Inbox, Owned};
 use crate::limit::Account;
 use crate::message::Message;
 use crate::monitor::{Board, Monitor};
 use crate::span::nanos;
 use crate::sync::Arc;
-use crossbeam_utils::CachePadded;
 use decide::LastRefused;
-use hot::Hot;
 use std::fmt;
 use std::time::Duration;
 
@@ -50,10 +49,15 @@ use std::time::Duration;
 /// }
 /// # Ok::<(), fix_throttle::ConfigError>(())
 /// ```
-#[repr(C)]
 pub struct Throttle {
-    hot: CachePadded<Hot>,
-    pub(crate) clock: Clock,
+    hot: Owned<Hot>,
+    core: Box<Core>,
+}
+
+/// What a verdict of yes does not need.
+#[repr(C)]
+struct Core {
+    clock: Clock,
     plan: Plan,
     board: Arc<Board>,
     last_refused: Option<LastRefused>,
@@ -68,8 +72,8 @@ pub struct Throttle {
 
 static_assertions::assert_impl_all!(Throttle: Send);
 static_assertions::assert_not_impl_any!(Throttle: Clone);
-static_assertions::const_assert_eq!(std::mem::offset_of!(Throttle, hot), 0);
-static_assertions::const_assert_eq!(align_of::<Throttle>(), align_of::<CachePadded<u8>>());
+// Two pointers, so that it shares a warm cache line with the rest of its owner's session.
+crate::sync::assert_layout!(size_of::<Throttle>() == 2 * size_of::<usize>());
 
 impl Throttle {
     /// A throttle on this machine's clock.
@@ -95,10 +99,9 @@ impl Throttle {
         let mut plan = Plan::new(&view);
         let now_ns = clock.now_ns();
         plan.take_over(earlier, now_ns);
-        let (writer, inbox, signal) = handoff::channel(halted);
+        let (writer, inbox, hot) = handoff::channel(Hot::new(config.0.split_lanes), halted);
         let board = Arc::new(Board::new(view, clock.clone()));
-        let mut throttle = Self {
-            hot: CachePadded::new(Hot::new(signal)),
+        let core = Core {
             clock,
             plan,
             controller: Some(Controller::new(writer, board.clone())),
@@ -109,7 +112,7 @@ impl Throttle {
             repriced: false,
             inbox,
         };
-        throttle.hot.split_lanes = config.0.split_lanes;
+        let mut throttle = Self { hot, core: Box::new(core) };
         throttle.book_from_accounts(now_ns);
         throttle
     }
@@ -151,7 +154,7 @@ impl Throttle {
         if self.earliest_ns(message, now_ns) > now_ns {
             return 0;
         }
-        let Plan { accounts, config, .. } = &mut self.plan;
+        let Plan { accounts, config, .. } = &mut self.core.plan;
         let class = config.class(message);
         (accounts.iter_mut().zip(&config.0.limits).zip(config.costs(message)))
             .filter_map(|((account, terms), units)| {
@@ -164,7 +167,7 @@ impl Throttle {
     /// It never shortens a pause in force.
     pub fn pause(&mut self, duration: Duration) {
         let now_ns = self.catch_up();
-        self.paused_until_ns = self.paused_until_ns.max(now_ns.saturating_add(nanos(duration)));
+        self.core.paused_until_ns = self.core.paused_until_ns.max(now_ns.saturating_add(nanos(duration)));
         self.renew(now_ns);
     }
 
@@ -175,7 +178,7 @@ impl Throttle {
     #[must_use = "a misspelt name refunds nothing"]
     pub fn refund(&mut self, limit: &str, units: u64) -> bool {
         let now_ns = self.catch_up();
-        let Some(account) = self.plan.accounts.iter_mut().find(|account| account.name.as_str() == limit)
+        let Some(account) = self.core.plan.accounts.iter_mut().find(|account| account.name.as_str() == limit)
         else {
             return false;
         };
@@ -186,18 +189,23 @@ impl Throttle {
 
     /// The throttle's one controller, to move to another thread. `None` after the first call.
     pub fn controller(&mut self) -> Option<Controller> {
-        self.controller.take()
+        self.core.controller.take()
     }
 
     /// A reader of the counters, for any thread.
     pub fn monitor(&self) -> Monitor {
-        Monitor::new(self.board.clone())
+        Monitor::new(self.core.board.clone())
+    }
+
+    #[inline]
+    pub(crate) fn now_ns(&mut self) -> u64 {
+        self.core.clock.now_ns()
     }
 
     /// The config in force.
     #[inline]
     pub(crate) fn config(&self) -> &Config {
-        &self.plan.config
+        &self.core.plan.config
     }
 }
 

@@ -77,12 +77,12 @@ impl Throttle {
         // The calendar is read after the clock here and before it in `resume`, to understate the downtime.
         put(&[
             VERSION,
-            is_supplied(&self.clock),
-            self.clock.calendar_ns(),
-            self.hot.signal.is_halted().into(),
+            is_supplied(&self.core.clock),
+            self.core.clock.calendar_ns(),
+            self.hot.is_halted().into(),
         ]);
-        put(&[self.paused_until_ns.saturating_sub(now_ns), self.plan.accounts.len() as u64]);
-        for Account { meter, held, name, classes, shape, .. } in &mut self.plan.accounts {
+        put(&[self.core.paused_until_ns.saturating_sub(now_ns), self.core.plan.accounts.len() as u64]);
+        for Account { meter, held, name, classes, shape, .. } in &mut self.core.plan.accounts {
             let Saved { deficit, bookings } = meter.save(now_ns);
             put(&[name.as_str().len() as u64]);
             name.as_str().bytes().for_each(|byte| put(&[byte.into()]));
