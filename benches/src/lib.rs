@@ -72,3 +72,9 @@ pub fn leaky(per_second: u64, burst: u64) -> leaky_bucket::RateLimiter {
         .fair(false)
         .build()
 }
+
+/// The Rust examples in the README and the manual are compiled here, in a package that is not published.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/integration.md")]
+struct Manual;
