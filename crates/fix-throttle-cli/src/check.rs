@@ -1,7 +1,7 @@
 //! `check`: a config in plain words.
 
 use anyhow::Result;
-use fix_throttle::{Config, Limit, Selector};
+use fix_throttle::{Config, Limit, Message, Selector};
 use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
@@ -57,9 +57,11 @@ fn explain(limit: &Limit, margin: Duration, out: &mut impl Write) -> Result<()> 
     }
     let weights = if limit.weighted { "times the message's weight" } else { "whatever the message's weight" };
     writeln!(out, "  costs      {}, {weights}", costs.join(", "))?;
-    // A bucket cannot turn over more than one burst in a margin.
-    let per_second = count.numerator() as f64 / count.denominator() as f64 / cycle.as_secs_f64();
-    let per_second = per_second.min(limit.size() as f64 / margin.as_secs_f64());
+    let mut per_second = count.numerator() as f64 / count.denominator() as f64 / cycle.as_secs_f64();
+    if let Some(burst) = limit.burst {
+        // After a whole burst, the next token is a margin and one token's refill away.
+        per_second = per_second.min(burst as f64 / (margin.as_secs_f64() + 1.0 / per_second));
+    }
     writeln!(out, "  sustains   {} units a second", rounded(per_second))?;
     writeln!(out, "  allows     up to {} in any {period:?}", most_per_period(limit, margin))?;
     if limit.reserve > 0 {
@@ -88,6 +90,14 @@ pub fn run(path: &Path, out: &mut impl Write) -> Result<()> {
         out,
         "\nAdmin messages and resends are never refused, so they can exceed a limit that counts them."
     )?;
+    let flow = [
+        ("new orders (35=D)", Message::NEW_ORDER),
+        ("replaces (35=G)", Message::REPLACE),
+        ("cancels (35=F)", Message::CANCEL),
+    ];
+    for (name, _) in flow.iter().filter(|(_, message)| config.costs(*message).all(|cost| cost == 0)) {
+        writeln!(out, "Note: no limit counts {name}.")?;
+    }
     for (msg_type, class) in &rules.classes {
         writeln!(out, "35={msg_type} is of class {}.", class.name())?;
     }

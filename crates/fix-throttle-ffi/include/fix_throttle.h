@@ -190,8 +190,11 @@ int32_t ft_begin_batch(FtThrottle *throttle);
 // Reads the clock, books all that has been admitted, and ends any batch.
 int32_t ft_book(FtThrottle *throttle);
 
-// Returns the credit of a message that was admitted and not sent. Call it before `ft_book`.
-int32_t ft_give_back(FtThrottle *throttle, uint64_t msg_type, uint32_t weight, uint32_t flags);
+// Returns the credit of the message just admitted, because it was not sent. Call it before `ft_book`.
+int32_t ft_give_back(FtThrottle *throttle,
+                     uint64_t msg_type,
+                     uint32_t weight,
+                     uint32_t flags);
 
 // The wait that the last refusal gave, in nanoseconds, or `FT_NEVER`.
 int32_t ft_refusal_wait_ns(const FtThrottle *throttle, uint64_t *out);

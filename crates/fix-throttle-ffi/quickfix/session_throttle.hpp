@@ -26,6 +26,7 @@ public:
 
     // QuickFIX has no hook after the write. Keep one of these alive around your call that sends, and
     // the message is booked after it returns. Without one it is booked in the hook, just before.
+    // Sends that overlap on several threads are booked together, when the last of them returns.
     class Sending {
     public:
         explicit Sending(SessionThrottle &owner) : owner_(owner) {
@@ -55,8 +56,7 @@ private:
         const bool resend =
             header.isSetField(FIX::FIELD::PossDupFlag) && header.getField(FIX::FIELD::PossDupFlag) == "Y";
         // Only these have a weight or a class that depends on their body.
-        const bool needsBody =
-            !resend && (type == "E" || type == "DJ" || type == "i" || type == "Z" || type == "CA");
+        const bool needsBody = type == "E" || type == "DJ" || type == "i" || type == "Z" || type == "CA";
         const std::string encoded = needsBody ? message.toString() : std::string();
 
         const std::lock_guard<std::mutex> lock(mutex_);

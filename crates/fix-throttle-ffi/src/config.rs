@@ -16,9 +16,10 @@ unsafe fn read(
     out: Option<&mut MaybeUninit<*mut FtConfig>>,
     read: fn(&str) -> Result<Config, ConfigError>,
 ) -> i32 {
-    // SAFETY: the caller's promise.
     create(out, || {
-        read(unsafe { text(source, name) }?).map(FtConfig).map_err(|error| fail(FT_ERROR_CONFIG, error))
+        // SAFETY: the caller's promise.
+        let source = unsafe { text(source, name) }?;
+        read(source).map(FtConfig).map_err(|error| fail(FT_ERROR_CONFIG, error))
     })
 }
 

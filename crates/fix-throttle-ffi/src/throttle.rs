@@ -135,10 +135,10 @@ pub unsafe extern "C" fn ft_admit_fix(
     message: *const u8,
     length: usize,
 ) -> i32 {
-    // SAFETY: the header's contract.
     guard(|| {
-        need(throttle, "throttle")?
-            .admit(Message::from_fix(unsafe { bytes(message, length) }?).map_err(bad_message)?)
+        // SAFETY: the header's contract.
+        let encoded = unsafe { bytes(message, length) }?;
+        need(throttle, "throttle")?.admit(Message::from_fix(encoded).map_err(bad_message)?)
     })
 }
 
@@ -159,7 +159,7 @@ pub extern "C" fn ft_book(throttle: Option<&mut FtThrottle>) -> i32 {
     })
 }
 
-/// Returns the credit of a message that was admitted and not sent. Call it before `ft_book`.
+/// Returns the credit of the message just admitted, because it was not sent. Call it before `ft_book`.
 #[unsafe(no_mangle)]
 pub extern "C" fn ft_give_back(
     throttle: Option<&mut FtThrottle>,

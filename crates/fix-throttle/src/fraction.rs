@@ -50,6 +50,9 @@ impl Fraction {
         }
         let text = text.strip_prefix('+').unwrap_or(text);
         let (whole, decimals) = text.split_once('.').unwrap_or((text, ""));
+        if decimals == "000" && whole.len() <= 3 && !whole.starts_with('0') {
+            return Err("the point could separate thousands; write 1000 or 1");
+        }
         let digits = |part: &str| part.bytes().filter(|&byte| byte != b'_').collect::<Vec<_>>();
         let (whole, decimals) = (digits(whole), digits(decimals));
         let all = [whole.as_slice(), &decimals].concat();

@@ -21,12 +21,21 @@ struct Header<'a> {
     trailer: Option<usize>,
 }
 
+/// Other fields can look alike, such as `128=FIXHUB`.
+fn is_begin_string(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"8=FIX.") || bytes.starts_with(b"8=FIXT.")
+}
+
 fn header(bytes: &[u8]) -> Option<Header<'_>> {
     let bytes = &bytes[..bytes.len().min(48)];
+    if !is_begin_string(bytes) {
+        return None;
+    }
     let version = bytes[2..].iter().position(|&byte| !byte.is_ascii_alphanumeric() && byte != b'.')? + 2;
     let separator =
         &bytes[version..][..bytes[version..].windows(2).take(9).position(|pair| pair == b"9=")?];
-    if separator.is_empty() {
+    // A last digit belongs to a tag such as 59, unless it ends an escape such as `\x01`.
+    if separator.last()?.is_ascii_digit() && separator[0] != b'\\' {
         return None;
     }
     let digits_at = version + separator.len() + 2;
@@ -93,7 +102,10 @@ impl<R: Read> Scanner<R> {
                 Some(offset) => {
                     self.at += offset;
                     self.refill()?;
-                    return Ok(true);
+                    if is_begin_string(&self.buffer[self.at..]) {
+                        return Ok(true);
+                    }
+                    self.at += 1;
                 }
                 None if self.at_end => return Ok(false),
                 None => self.at = self.at.max(self.buffer.len().saturating_sub(4)),
@@ -135,7 +147,9 @@ impl<R: Read> Scanner<R> {
                 self.at = start + length.min(plain_length + extra * separators);
                 self.last_end = self.at;
             }
-            Err(Skip::CutShort) if length == LONGEST_MESSAGE && memchr::memchr(b'\n', written).is_none() => {
+            Err(Skip::CutShort)
+                if length == LONGEST_MESSAGE && (trailer > Some(length) || !written.contains(&b'\n')) =>
+            {
                 let offset = self.dropped + start as u64;
                 return Err(io::Error::other(format!(
                     "the message at byte {offset} is longer than the limit of 1 MiB"

@@ -19,10 +19,16 @@ impl Direction {
         const OUT: [&str; 7] = ["out", "outgoing", "outbound", "sent", "send", "sending", "tx"];
         let line = &prefix[memchr::memrchr(b'\n', prefix).map_or(0, |at| at + 1)..];
         let letters = &line[..=line.iter().rposition(u8::is_ascii_alphabetic)?];
-        letters.rsplit(|byte| !byte.is_ascii_alphabetic()).filter(|word| word.len() >= 2).find_map(|word| {
+        let mut words =
+            letters.rsplit(|byte| !byte.is_ascii_alphabetic()).filter(|word| word.len() >= 2).enumerate();
+        words.find_map(|(from_end, word)| {
             let is_in =
                 |words: [&str; 7]| words.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(word));
-            is_in(IN).then_some(Self::In).or_else(|| is_in(OUT).then_some(Self::Out))
+            // "Sent in 3 ms" is prose: `in` tells only in capitals, or as the last word with no number after.
+            let is_prose = word.len() == 2
+                && word != b"IN"
+                && (from_end > 0 || line[letters.len()..].iter().any(u8::is_ascii_digit));
+            (is_in(IN) && !is_prose).then_some(Self::In).or_else(|| is_in(OUT).then_some(Self::Out))
         })
     }
 }
@@ -38,6 +44,8 @@ pub struct SessionId<T> {
 
 pub struct Record<'a> {
     pub session: SessionId<&'a [u8]>,
+    /// SenderSubID(50) and TargetSubID(57), which may or may not tell sessions apart.
+    pub sub_ids: [&'a [u8]; 2],
     pub message: Message,
     pub sent: Stamp,
     /// MsgSeqNum(34), ClOrdID(11) and OrigClOrdID(41); empty where absent.
@@ -111,7 +119,7 @@ impl Reader {
         bytes: &'a [u8],
         direction: Option<Direction>,
     ) -> Result<(Record<'a>, usize), Skip> {
-        let (mut values, mut lengths) = ([&bytes[..0]; 7], 0);
+        let (mut values, mut lengths) = ([&bytes[..0]; 9], 0);
         let mut lenient = Lenient(Fields::new(bytes));
         let fields = lenient.by_ref().map(|field| {
             let (tag, value) = field?;
@@ -125,6 +133,8 @@ impl Reader {
                 34 => 4,
                 11 => 5,
                 41 => 6,
+                50 => 7,
+                57 => 8,
                 _ => return Ok((tag, value)),
             };
             if values[place].is_empty() {
@@ -136,16 +146,20 @@ impl Reader {
             FixError::Truncated => Skip::CutShort,
             _ => Skip::Malformed,
         })?;
-        let [version, sender, target, sent, number, order_id, earlier_order_id] = values;
+        let [version, sender, target, sent, number, order_id, earlier_order_id, sender_sub, target_sub] =
+            values;
         // These get printed. One with `=` in it has run into other fields, which could be a password.
         if sender.is_empty() || [sender, target].iter().any(|id| id.len() > LONGEST_ID || id.contains(&b'='))
         {
             return Err(Skip::NoSender);
         }
         let sent = self.0.parse(sent).ok_or(Skip::NoTime)?;
+        // Between two CompIDs, a line that is marked as outgoing and one that is not marked are alike.
+        let direction = direction.filter(|&direction| direction == Direction::In || sender == target);
+        let sub_ids = [sender_sub, target_sub];
         let session = SessionId { version, sender, target, direction };
         Ok((
-            Record { session, message, sent, number, order_id, earlier_order_id },
+            Record { session, sub_ids, message, sent, number, order_id, earlier_order_id },
             bytes.len() - lenient.0.rest().len(),
         ))
     }

@@ -2,6 +2,7 @@
 
 mod demand;
 mod log_time;
+mod numbering;
 mod plot;
 mod queue;
 mod report;
@@ -36,6 +37,9 @@ pub struct Args {
     /// Replay this session, named as the list of choices names it
     #[arg(long, value_name = "NAME")]
     session: Option<String>,
+    /// Keep only messages with this SenderSubID or TargetSubID
+    #[arg(long, value_name = "ID")]
+    sub_id: Option<String>,
     /// Hold refused messages in the config's outbox, and report their delays
     #[arg(long)]
     queue: bool,
@@ -93,8 +97,8 @@ fn replay(args: &Args, config: &Config) -> Result<Report> {
         }
         _ => bail!("no usable FIX message found: {}", report::list_skipped(&skipped)),
     }
-    let (session, run, other_messages) = sessions.choose()?;
-    Ok(run.finish(session, other_messages, skipped))
+    let (run, chosen) = sessions.choose()?;
+    Ok(run.finish(chosen, skipped))
 }
 
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {

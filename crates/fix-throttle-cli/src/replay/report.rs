@@ -19,6 +19,7 @@ pub struct Report {
     /// Only with `--queue`.
     pub delay_ns: Option<Delays>,
     pub other_messages: u64,
+    pub numbers_backwards: u64,
     pub skipped: u64,
     pub skipped_by_cause: BTreeMap<&'static str, u64>,
     pub time_backwards: u64,
@@ -132,6 +133,12 @@ impl Report {
                 "Skipped {} messages: {}.",
                 self.skipped,
                 list_skipped(&self.skipped_by_cause)
+            ));
+        }
+        if self.numbers_backwards > 0 {
+            notes.push(format!(
+                "MsgSeqNum did not rise on {} messages. If the log repeats lines, demand is overstated.",
+                self.numbers_backwards
             ));
         }
         if self.time_backwards > 0 {

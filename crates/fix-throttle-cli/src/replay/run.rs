@@ -4,6 +4,7 @@ use super::demand::Demand;
 use super::log_time::LogTime;
 use super::queue::Queue;
 use super::report::{ClassReport, Fates, LimitReport, Moment, Report};
+use super::sessions::Chosen;
 use super::timeline::Timeline;
 use crate::check::most_per_period;
 use crate::log::Record;
@@ -90,12 +91,7 @@ impl Run {
         Ok(())
     }
 
-    pub fn finish(
-        mut self,
-        session: String,
-        other_messages: u64,
-        skipped: BTreeMap<&'static str, u64>,
-    ) -> Report {
+    pub fn finish(mut self, chosen: Chosen, skipped: BTreeMap<&'static str, u64>) -> Report {
         if let Some(queue) = &mut self.queue {
             queue.run_until(u64::MAX, &mut self.throttle, &self.clock, &mut self.fates);
         }
@@ -124,7 +120,7 @@ impl Run {
         let classes = Class::ALL.into_iter().zip(self.fates).filter(|(_, fates)| fates.total() > 0);
         let total = self.fates.into_iter().fold(Fates::default(), Fates::plus);
         Report {
-            session,
+            session: chosen.name,
             messages: total.total(),
             total,
             first: time.print(self.timeline.start_ns),
@@ -132,7 +128,8 @@ impl Run {
             classes: classes.map(|(class, fates)| ClassReport { class: class.name(), fates }).collect(),
             limits: limits.collect(),
             delay_ns: self.queue.map(|queue| queue.delays()),
-            other_messages,
+            other_messages: chosen.other_messages,
+            numbers_backwards: chosen.numbers_backwards,
             skipped: skipped.values().sum(),
             skipped_by_cause: skipped,
             time_backwards: time.backwards,

@@ -1,6 +1,7 @@
 //! Telling a log's sessions and directions apart, and choosing one, in a single pass.
 
 use super::Args;
+use super::numbering::Numbering;
 use super::run::Run;
 use crate::log::{Direction, Record, SessionId};
 use anyhow::{Result, bail, ensure};
@@ -20,10 +21,14 @@ struct Session {
     messages: u64,
     /// Orders, replaces, cancels and quotes.
     orders: u64,
-    last_number: u64,
-    /// Whether it is both directions of a session between equal CompIDs.
-    is_tangled: bool,
+    numbering: Numbering,
     run: Option<Box<Run>>,
+}
+
+pub struct Chosen {
+    pub name: String,
+    pub other_messages: u64,
+    pub numbers_backwards: u64,
 }
 
 pub struct Sessions<'a> {
@@ -35,6 +40,8 @@ pub struct Sessions<'a> {
     recent: [usize; 2],
     /// How many more runs may be started.
     spare_runs: u64,
+    /// Messages that `--sub-id` leaves out.
+    other_sub_ids: u64,
 }
 
 fn name(id: SessionId<&[u8]>) -> String {
@@ -63,11 +70,19 @@ impl Session {
 impl<'a> Sessions<'a> {
     pub fn new(config: &'a Config, args: &'a Args) -> Self {
         let spare_runs = (CANDIDATE_BYTES / Run::bytes(config, args.queue)).max(2);
-        Self { config, args, all: Vec::new(), by_name: HashMap::new(), recent: [0; 2], spare_runs }
+        Self {
+            config,
+            args,
+            all: Vec::new(),
+            by_name: HashMap::new(),
+            recent: [0; 2],
+            spare_runs,
+            other_sub_ids: 0,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
+        self.all.is_empty() && self.other_sub_ids == 0
     }
 
     fn find(&mut self, record: &Record<'_>) -> Result<usize> {
@@ -102,28 +117,24 @@ impl<'a> Sessions<'a> {
             is_wanted,
             messages: 0,
             orders: 0,
-            last_number: 0,
-            is_tangled: false,
+            numbering: Numbering::default(),
             run,
         });
         Ok(self.all.len() - 1)
     }
 
     pub fn take(&mut self, record: &Record<'_>) -> Result<()> {
+        if self.args.sub_id.as_ref().is_some_and(|wanted| !record.sub_ids.contains(&wanted.trim().as_bytes()))
+        {
+            self.other_sub_ids += 1;
+            return Ok(());
+        }
         let (index, class) = (self.find(record)?, self.config.class(record.message));
         let session = &mut self.all[index];
         let is_order = matches!(class, Class::Order | Class::Replace | Class::Cancel | Class::Quote);
         session.messages += 1;
         session.orders += u64::from(is_order);
-        if record.session.direction.is_none()
-            && record.session.sender == record.session.target
-            && class != Class::Resend
-            && let Some(number) = record.number()
-        {
-            // Only an admin message may restart the numbers of one direction.
-            session.is_tangled |= number <= session.last_number && class != Class::Admin;
-            session.last_number = number;
-        }
+        session.numbering.follow(record, class);
         if let Some(run) = &mut session.run {
             run.offer(record, class)?;
         }
@@ -156,8 +167,8 @@ impl<'a> Sessions<'a> {
         sessions.iter().take(20).map(line).chain(more).collect()
     }
 
-    /// The chosen session's name and run, and how many messages belong to others.
-    pub fn choose(mut self) -> Result<(String, Box<Run>, u64)> {
+    pub fn choose(mut self) -> Result<(Box<Run>, Chosen)> {
+        ensure!(!self.all.is_empty(), "no message has that SubID");
         let wanted = || self.all.iter().enumerate().filter(|(_, session)| session.is_wanted);
         let Some(top) = wanted().map(|(_, session)| session.rank()).max() else {
             let missing =
@@ -174,14 +185,23 @@ impl<'a> Sessions<'a> {
             bail!("{why}; choose with --sender COMPID or --session NAME:{}", self.choices())
         };
         let session = self.all.swap_remove(index);
+        let (name, numbering) = (&session.name, &session.numbering);
+        let is_unmarked_loop = session.id.direction.is_none() && session.id.sender == session.id.target;
         ensure!(
-            !session.is_tangled,
-            "{} has both directions in it, and no IN or OUT on its lines to tell them apart",
-            session.name
+            !is_unmarked_loop || numbering.backwards == 0,
+            "{name} has both directions in it, and no IN or OUT on its lines to tell them apart"
+        );
+        ensure!(
+            !numbering.is_split_by_sub_id(session.messages),
+            "{name} is several sessions that differ in tag 50 or 57; choose one with --sub-id ID"
         );
         let Some(run) = session.run else {
             bail!("too many sessions to follow at once; run again with --session '{}'", session.name)
         };
-        Ok((session.name, run, self.all.iter().map(|other| other.messages).sum()))
+        let other_messages = self.other_sub_ids + self.all.iter().map(|other| other.messages).sum::<u64>();
+        Ok((
+            run,
+            Chosen { name: session.name, other_messages, numbers_backwards: session.numbering.backwards },
+        ))
     }
 }

@@ -6,7 +6,7 @@ fn session() -> Vec<String> {
     vec![
         mine("A", "00.000", "95=5|96=a|b=c|554=hunter2|"),
         message("VENUE", "ME", "A", "00.001", ""),
-        mine("D", "00.100", "11=1|58=one;two|three in|"),
+        mine("D", "00.100", "11=1|128=FIXHUB|129=DESK|58=FIX.4 algo|59=0|58=one;two|three in|"),
         message("VENUE", "ME", "8", "00.101", "11=1|"),
         mine("D", "00.200", "11=2|"),
         mine("D", "00.300", "43=Y|11=1|"),
@@ -34,6 +34,7 @@ fn every_layout_gives_the_same_report() {
         layout("2027/01/04 09:00:00.174454 ", "|", "\n\n"),
         layout("INFO [main] quickfix.Log - FIX.4.4:A->B: ", "^A", " (12 ms)\nother text\n"),
         layout("", ";", "\r"),
+        layout("done in 3 ms: ", "|", "\n").replacen("done", "sent", 3),
         layout("", " | ", "\n"),
         layout("\"", "\\u0001", "\",\n"),
         layout("", "\x01", ""),
@@ -134,6 +135,20 @@ fn sessions_are_never_mixed_and_the_choices_are_listed() {
 }
 
 #[test]
+fn sessions_that_differ_by_sub_id_are_told_from_traders_in_one_session() {
+    let log = |lines: [(u8, u8); 4]| {
+        lines.map(|(sub, number)| order("00", &format!("34={number}|50={sub}|"))).concat()
+    };
+    assert_eq!(json("", TWO_A_SECOND, log([(1, 1), (2, 2), (1, 3), (2, 4)]))["messages"], 4);
+    let two = log([(1, 1), (2, 1), (1, 2), (2, 2)]);
+    run("replay config.toml log", TWO_A_SECOND, &two).fails(&["--sub-id"]);
+    run("replay config.toml log --sub-id 2", TWO_A_SECOND, &two).says(&["peak demand 2", "Left out 2"]);
+    run("replay config.toml log --sub-id 3", TWO_A_SECOND, &two).fails(&["no message has that SubID"]);
+    run("replay config.toml log", TWO_A_SECOND, log([(1, 1), (1, 1), (1, 2), (1, 2)]))
+        .says(&["did not rise on 2"]);
+}
+
+#[test]
 fn equal_comp_ids_are_told_apart_by_their_markers_or_refused() {
     let lines = [("OUT", "A", 1), ("IN", "A", 1), ("OUT", "D", 2), ("IN", "8", 2), ("IN", "8", 3)];
     let log = lines
@@ -155,7 +170,7 @@ fn a_log_with_nothing_to_replay_says_why() {
     replay(b"").fails(&["log: the log is empty"]);
     replay(&(0..=255).collect::<Vec<u8>>()).fails(&["no FIX message found"]);
     replay(order("xx", "").as_bytes()).fails(&["1 without a valid SendingTime"]);
-    replay(order("00", &format!("58={}|", "x".repeat(2 << 20))).as_bytes()).fails(&["byte 0", "1 MiB"]);
+    replay(order("00", &format!("58={}|", "x\n".repeat(1 << 20))).as_bytes()).fails(&["byte 0", "1 MiB"]);
     assert!(
         !replay(message("ME;554=hunter2", "V", "D", "00", "").as_bytes())
             .fails(&["SenderCompID"])

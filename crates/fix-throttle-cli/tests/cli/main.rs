@@ -75,6 +75,8 @@ fn check_explains_each_limit() {
         .says(&["4000 units a second", "up to 500 in any 100ms"]);
     run("check config.toml", "[[limit]]\nname = 'a'\nrate = '1,000/s'", "")
         .fails(&["config.toml: line 3", "1,000/s"]);
+    let config = "margin = '50ms'\nlimit = [{ name = 'b', rate = '10/s', burst = 1, messages = 'd' }]";
+    run("check config.toml", config, "").says(&["6.667 units a second", "no limit counts new orders"]);
     run("check missing.toml", "", "").fails(&["missing.toml"]);
 }
 

@@ -1,10 +1,10 @@
 //! Checking rules, and turning them into tables.
 
-use super::{Compiled, Config, Lane, Limit, MOST_LIMITS, RetryRules, Rules, Selector, Terms};
+use super::{Compiled, Config, Lane, Limit, RetryRules, Rules, Selector, Terms};
 use crate::bucket::Bucket;
 use crate::error::{ConfigError, Quoted};
 use crate::fraction::Fraction;
-use crate::limit::{MOST_LANES, Prices, Shape};
+use crate::limit::{MOST_LANES, MOST_LIMITS, Prices, Shape};
 use crate::message::{Class, Message, MsgType, OWN_LANES, STANDARD_LANES};
 use crate::name::Name;
 use crate::rate::Rate;
@@ -12,10 +12,10 @@ use crate::span::nanos;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Each takes a lane, and CA takes two.
+/// Each takes a lane, CA takes two, and one is kept unused.
 const MOST_NAMED_TYPES: usize = 50;
 const LARGEST_OUTBOX: usize = 1_000_000;
-static_assertions::const_assert!(STANDARD_LANES + MOST_NAMED_TYPES < MOST_LANES);
+static_assertions::const_assert!(STANDARD_LANES + MOST_NAMED_TYPES + 1 < MOST_LANES);
 
 /// An error, and where a document would have the value at fault.
 #[cfg_attr(
@@ -171,7 +171,7 @@ fn terms(
             .iter()
             .filter_map(|(selector, cost)| Some((selector.rank(lane.msg_type, lane.class)?, *cost)));
         *price = ranked.max().map_or(1, |(_, cost)| cost);
-        classes |= u8::from(*price > 0) << lane.class as u8;
+        classes |= u8::from(*price > 0) << lane.msg_type.map_or(lane.class, MsgType::class) as u8;
         let (cost, what) = (u64::from(*price), lane.msg_type.map_or(lane.class.into(), Selector::Type));
         if cost > size {
             return Err((
@@ -189,11 +189,21 @@ fn terms(
     if classes == 0 {
         return Err(("cost", "every cost is 0, so the limit would count nothing".into()));
     }
-    if reserve > 0 && classes & 1 << Class::Cancel as u8 == 0 {
-        return Err((
-            "reserve",
-            format!("reserve {reserve}: only cancels may use it, and the limit does not count them"),
-        ));
+    let cancels = lanes.iter().zip(by_lane).filter(|(lane, price)| lane.class == Class::Cancel && *price > 0);
+    match cancels.map(|(_, price)| u64::from(price)).min() {
+        None if reserve > 0 => {
+            return Err((
+                "reserve",
+                format!("reserve {reserve}: only cancels may use it, and the limit does not count them"),
+            ));
+        }
+        Some(cheapest) if (1..cheapest).contains(&reserve) => {
+            return Err((
+                "reserve",
+                format!("reserve {reserve}: no cancel fits in it, since the cheapest costs {cheapest}"),
+            ));
+        }
+        _ => {}
     }
     if reserve > size {
         return Err(("reserve", format!("reserve {reserve}: more than the limit's {size} units")));

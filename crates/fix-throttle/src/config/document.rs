@@ -179,8 +179,14 @@ impl Node {
     }
 
     fn span(&self, what: &str) -> Result<Duration> {
-        self.read(what, |text| if text.is_empty() { Err("it is empty".into()) } else { span::parse(text) })
-            .map(Duration::from_nanos)
+        self.read(what, |text| {
+            if text.contains(|c: char| c.is_ascii_digit()) {
+                span::parse(text)
+            } else {
+                Err("expected a number and a unit".into())
+            }
+        })
+        .map(Duration::from_nanos)
     }
 
     fn boolean(&self, what: &str) -> Result<bool> {

@@ -27,9 +27,6 @@ use crate::name::Name;
 use std::fmt;
 use std::sync::Arc;
 
-/// A set of limits fits in a `u32`.
-pub(crate) const MOST_LIMITS: usize = 32;
-
 /// Rules that have been checked. Cloning it is cheap.
 ///
 /// It comes from [`Config::load`], from TOML text with `parse`, from [`Rules`] built in code, or
@@ -83,7 +80,7 @@ pub(crate) struct Terms {
     /// The highest of the prices; at least 1.
     pub(crate) top_price: u64,
     pub(crate) reserve: u64,
-    /// One bit for each class that it charges some message of.
+    /// One bit for each standard class that it charges some message of.
     pub(crate) classes: u8,
 }
 

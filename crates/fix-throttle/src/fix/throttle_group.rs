@@ -3,7 +3,7 @@
 use super::FixError;
 use super::fields::{Fields, number};
 use crate::config::{Limit, Selector};
-use crate::message::MsgType;
+use crate::message::{Class, MsgType};
 use crate::rate::Rate;
 use std::time::Duration;
 
@@ -23,7 +23,7 @@ use std::time::Duration;
 #[non_exhaustive]
 pub struct ThrottleGroup {
     /// A window for each rate, named `venue-1`, `venue-2` and so on by its place in the group.
-    /// A count of 0 means unlimited, and gives none.
+    /// A count of 0 means unlimited, and gives none; a config still needs at least one limit.
     pub limits: Vec<Limit>,
     /// Each cap on outstanding requests (1612=1). A rate throttle cannot keep these: the caller must.
     pub outstanding_caps: Vec<u32>,
@@ -87,7 +87,8 @@ impl ThrottleGroup {
                 let rate = Rate::new(u64::from(count), period).map_err(|_| FixError::BadValue(1614))?;
                 let mut limit = Limit { weighted: false, ..Limit::new(format!("venue-{place}"), rate) };
                 if !entry.msg_types.is_empty() {
-                    limit.messages = entry.msg_types;
+                    // A resend matches no MsgType, and no venue is known to exempt them.
+                    limit.messages = [entry.msg_types, vec![Class::Resend.into()]].concat();
                 }
                 self.limits.push(limit);
             }

@@ -35,8 +35,8 @@ pub(crate) struct Ring {
     start: AtomicU64,
     /// One past the newest entry.
     end: AtomicU64,
-    /// A window's running total up to which units have been handed back.
-    pub(super) forgiven: AtomicU64,
+    /// A window's running total up to which units are free, whatever their age.
+    pub(super) freed: AtomicU64,
     /// The address of the ring that this one began as a copy of, or 0.
     copied_from: usize,
 }
@@ -48,8 +48,8 @@ impl Ring {
         // One more slot for the entry before the oldest that counts, and one being overwritten.
         // They are not zeroed, so that every page is mapped now and not during a booking.
         let slots = (0..entries + 2).map(|_| Slot([(); 2].map(|()| AtomicU64::new(u64::MAX)))).collect();
-        let [start, end, forgiven] = [(); 3].map(|()| AtomicU64::new(0));
-        let ring = Self { slots, start, end, forgiven, copied_from: predecessor.map_or(0, Self::address) };
+        let [start, end, freed] = [(); 3].map(|()| AtomicU64::new(0));
+        let ring = Self { slots, start, end, freed, copied_from: predecessor.map_or(0, Self::address) };
         if let Some(old) = predecessor {
             let end = old.published_end();
             // What the owner overwrites meanwhile is garbage here, and older than it will ever read.
@@ -57,6 +57,11 @@ impl Ring {
             ring.end.store(end, Relaxed);
         }
         ring
+    }
+
+    /// How many entries it keeps.
+    pub(crate) fn entries(&self) -> usize {
+        self.slots.len() - 2
     }
 
     fn address(&self) -> usize {
@@ -76,10 +81,9 @@ impl Ring {
         self.start.load(Relaxed).max(end.saturating_sub(self.len()))
     }
 
-    fn reset(&self, numbers: Range<u64>, forgiven: u64) {
+    fn reset(&self, numbers: Range<u64>) {
         self.start.store(numbers.start, Relaxed);
         self.end.store(numbers.end, Relaxed);
-        self.forgiven.store(forgiven, Relaxed);
     }
 
     fn published_end(&self) -> u64 {
@@ -167,7 +171,7 @@ impl Log {
 
     /// Empties a ring that readers cannot see yet.
     pub(super) fn clear(&mut self) {
-        self.ring.reset(0..0, 0);
+        self.ring.reset(0..0);
     }
 
     /// Goes on where `old` stops, with as many of its entries as fit.
@@ -177,7 +181,7 @@ impl Log {
             let start = start.max(end.saturating_sub(ring.len()));
             let copied = if ring.copied_from == old.ring.address() { ring.end.load(Relaxed) } else { 0 };
             ring.copy(&old.ring, start.max(copied)..end);
-            ring.reset(start..end, old.ring.forgiven.load(Relaxed));
+            ring.reset(start..end);
         }
         self.lap_start = end - ring.index(end) as u64;
     }

@@ -7,16 +7,20 @@ mod prices;
 mod shape;
 mod window;
 
-pub(crate) use carry::carry_over;
+pub(crate) use carry::{Dropped, carry_over};
 pub(crate) use log::Ring;
 pub(crate) use prices::{MOST_LANES, Prices};
 pub(crate) use shape::Shape;
 
 use crate::name::Name;
 use crate::sync::Arc;
+use carry::Cap;
 use log::Log;
 use paced::Paced;
 use window::Window;
+
+/// A set of limits fits in a `u32`.
+pub(crate) const MOST_LIMITS: usize = 32;
 
 /// A limit's rule, what has been booked against it, and what an open batch holds.
 #[repr(C)]
@@ -26,7 +30,7 @@ pub(crate) struct Account {
     /// Units admitted and not yet booked, apart from those still tallied in the hot line.
     pub(crate) held: u64,
     pub(crate) name: Name,
-    /// One bit for each class that it counts some message of.
+    /// One bit for each standard class that it counts some message of.
     pub(crate) classes: u8,
     pub(crate) shape: Shape,
 }
@@ -59,9 +63,9 @@ impl Account {
 /// A limit's state in a form that outlives the process.
 #[derive(Default)]
 pub(crate) struct Saved {
-    /// The credit that a bucket is missing, not counting `bookings`.
+    /// A window's units in use, or the credit that a bucket is missing apart from `bookings`.
     pub(crate) deficit: u64,
-    /// The age and units of each booking that time has not yet settled, oldest first.
+    /// The age and units of each booking that a window holds or a bucket has in transit, oldest first.
     pub(crate) bookings: Vec<(u64, u64)>,
 }
 
@@ -72,11 +76,11 @@ pub(crate) enum Meter {
 }
 
 impl Meter {
-    /// Forgets the past, and leaves at most `free` units free.
-    pub(crate) fn start(&mut self, free: u64, now_ns: u64) {
+    /// Starts with no past but `free` units, or fewer while `cap` lasts.
+    fn start(&mut self, free: u64, cap: Cap, now_ns: u64) {
         match self {
-            Self::Window(window) => window.start(free, now_ns),
-            Self::Bucket(bucket) => bucket.start(free, now_ns),
+            Self::Window(window) => window.start(free, cap, now_ns),
+            Self::Bucket(bucket) => bucket.start(free.min(cap.free), now_ns),
         }
     }
 
@@ -119,11 +123,11 @@ impl Meter {
         }
     }
 
-    /// Takes up a state saved at `then_ns`, whose ages do not rise and are within the limit's span.
+    /// Takes up a state saved at `then_ns`, whose ages do not rise or exceed `Shape::LONGEST_SPAN_NS`.
     pub(crate) fn resume(&mut self, saved: &Saved, then_ns: u64) {
         let bookings = saved.bookings.iter().map(|&(age_ns, units)| (then_ns - age_ns, units));
         match self {
-            Self::Window(window) => window.resume(bookings),
+            Self::Window(window) => window.resume(saved.deficit, bookings),
             Self::Bucket(bucket) => bucket.resume(saved.deficit, bookings, then_ns),
         }
     }

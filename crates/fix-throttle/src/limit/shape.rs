@@ -21,6 +21,7 @@ pub(crate) struct Shape {
 
 impl Shape {
     pub(crate) const LONGEST_MARGIN_NS: u64 = DAY_NS / 24;
+    pub(crate) const LONGEST_SPAN_NS: u64 = LONGEST_PERIOD_NS + Self::LONGEST_MARGIN_NS;
 
     /// The error names the key at fault, and says why.
     pub(crate) fn new(

@@ -3,8 +3,9 @@
 //! Each booking is one entry, with its time and the running total of units. Each has at least one
 //! unit, so the last `size` entries decide everything and older ones can be overwritten unread.
 
-use super::Saved;
+use super::carry::Cap;
 use super::log::{Entry, Log, Ring};
+use super::{Saved, Shape};
 use crate::sync::Ordering::Relaxed;
 use std::ops::Range;
 
@@ -26,15 +27,20 @@ impl Window {
         Self { log, total: 0, freed: 0, size, span_ns, tail: 0 }
     }
 
-    pub(super) fn start(&mut self, free: u64, now_ns: u64) {
-        self.resume((free < self.size).then(|| (now_ns, self.size - free)));
+    pub(super) fn start(&mut self, free: u64, cap: Cap, now_ns: u64) {
+        // What the cap withholds is dated so as to expire with it.
+        let capped_at_ns = cap.until_ns.saturating_sub(self.span_ns).min(now_ns);
+        let bookings = [(capped_at_ns, free.saturating_sub(cap.free)), (now_ns, self.size - free)];
+        self.resume(self.size, bookings.into_iter().filter(|&(_, units)| units > 0));
     }
 
-    pub(super) fn resume(&mut self, bookings: impl IntoIterator<Item = (u64, u64)>) {
+    /// Starts from `bookings`, of which at most the newest `used` units count.
+    pub(super) fn resume(&mut self, used: u64, bookings: impl Iterator<Item = (u64, u64)>) {
         self.log.clear();
         // Time 0 is older than any span, so there is always an expired entry to count from.
         self.log.push(Entry { at_ns: 0, value: 0 });
-        bookings.into_iter().for_each(|(at_ns, units)| self.book(units, at_ns));
+        bookings.for_each(|(at_ns, units)| self.book(units, at_ns));
+        self.publish_used(used.min(self.total));
     }
 
     #[inline]
@@ -67,8 +73,7 @@ impl Window {
     /// Frees the oldest units, which is the safe choice: the newer ones go on counting in full.
     pub(super) fn refund(&mut self, units: u64, now_ns: u64) {
         self.free(now_ns);
-        self.set_used(self.used().saturating_sub(units));
-        self.log.ring.forgiven.store(self.freed, Relaxed);
+        self.publish_used(self.used().saturating_sub(units));
     }
 
     /// Takes over the history of a window of any size and span.
@@ -77,25 +82,35 @@ impl Window {
         self.log.continue_from(&old.log);
         self.total = old.total;
         // A longer span counts again what the shorter one had let go, as the venue's will.
-        self.set_used(old.used().max(old.units_within(self.span_ns, now_ns)));
+        let [before, after] = [old.span_ns, self.span_ns].map(|span_ns| old.booked_within(span_ns, now_ns));
+        self.publish_used(old.used() + after.saturating_sub(before));
     }
 
     /// The units booked in the last `span_ns`, as far back as the entries go.
-    pub(super) fn units_within(&self, span_ns: u64, now_ns: u64) -> u64 {
-        units_within(&self.log.ring, self.log.numbers(), span_ns, now_ns).1
+    pub(super) fn booked_within(&self, span_ns: u64, now_ns: u64) -> u64 {
+        let ring = &self.log.ring;
+        self.units_after(ring.get(newest_expired(ring, self.log.numbers(), span_ns, now_ns)))
     }
 
+    /// Expired bookings are saved too, since a longer span could count them again.
     pub(super) fn save(&mut self, now_ns: u64) -> Saved {
         self.free(now_ns);
-        let (mut left, mut saved) = (self.used(), Saved::default());
-        for entry in self.unsettled().map(|number| self.log.ring.get(number)) {
-            let newer = self.units_after(entry);
-            if newer < left {
-                saved.bookings.push((now_ns - entry.at_ns, left - newer));
-                left = newer;
+        let (mut left, mut bookings) = (None, Vec::new());
+        for entry in self.log.numbers().map(|number| self.log.ring.get(number)) {
+            let (age_ns, newer) = (now_ns - entry.at_ns, self.units_after(entry));
+            // The oldest entry stands for all before it that still count.
+            let units = left.replace(newer).unwrap_or(self.used()).saturating_sub(newer);
+            if age_ns <= Shape::LONGEST_SPAN_NS {
+                bookings.push((age_ns, units.max(1)));
             }
         }
-        saved
+        Saved { deficit: self.used(), bookings }
+    }
+
+    /// For a change that readers cannot work out from the entries.
+    fn publish_used(&mut self, used: u64) {
+        self.set_used(used);
+        self.log.ring.freed.store(self.freed, Relaxed);
     }
 
     /// Units not known to be free. Admin messages and resends can take it past `size`.
@@ -121,14 +136,14 @@ fn first_live(ring: &Ring, numbers: Range<u64>, span_ns: u64, now_ns: u64) -> u6
     ring.first(numbers, |entry| now_ns.saturating_sub(entry.at_ns) < span_ns)
 }
 
-/// The entry counted from, and the units since it that have neither expired nor been handed back.
-fn units_within(ring: &Ring, numbers: Range<u64>, span_ns: u64, now_ns: u64) -> (u64, u64) {
-    let base = first_live(ring, numbers.start + 1..numbers.end, span_ns, now_ns) - 1;
-    let total = ring.get(numbers.end - 1).value;
-    let unforgiven = total.wrapping_sub(ring.forgiven.load(Relaxed));
-    (base, total.wrapping_sub(ring.get(base).value).min(unforgiven))
+/// The entry to count from: the newest that has expired, or else the oldest.
+fn newest_expired(ring: &Ring, numbers: Range<u64>, span_ns: u64, now_ns: u64) -> u64 {
+    first_live(ring, numbers.start + 1..numbers.end, span_ns, now_ns) - 1
 }
 
 pub(super) fn in_use(ring: &Ring, span_ns: u64, now_ns: u64) -> u64 {
-    ring.read(|numbers| units_within(ring, numbers, span_ns, now_ns))
+    ring.read(|numbers| {
+        let (total, base) = (ring.get(numbers.end - 1).value, newest_expired(ring, numbers, span_ns, now_ns));
+        (base, total.wrapping_sub(ring.get(base).value).min(total.wrapping_sub(ring.freed.load(Relaxed))))
+    })
 }

@@ -1,5 +1,6 @@
 //! A bounded queue for messages that have to wait.
 
+mod cancel;
 mod schedule;
 mod store;
 
@@ -19,7 +20,7 @@ use store::{Link, MOST_KINDS, NONE, Store};
 /// Each comes back from [`poll`](Self::poll) exactly once. Nothing allocates after construction.
 ///
 /// Messages leave in the order they came, except that:
-/// - admin messages and resends, then cancels, go ahead of the rest;
+/// - admin messages and resends, then cancels, then what a cancel waits for, go ahead of the rest;
 /// - a message that one limit holds lets others pass, if that does not delay it;
 /// - nothing passes an earlier message with the same key.
 ///
@@ -103,9 +104,12 @@ impl<T> Outbox<T> {
     /// Queues `item`. `key` names the order that it is about: give an order, its replaces and its
     /// cancel the same one.
     ///
-    /// A mass cancel (35=q, or 35=CA that cancels) with no key removes every queued order, replace and
-    /// quote, and a 35=Z with no key every quote, so that none goes live behind it. To remove fewer,
-    /// give it a key and call [`purge`](Self::purge).
+    /// A cancel for a queued order removes both. If an earlier send of that order may be live, as when
+    /// the queued one is a retry after a timeout, push the cancel again when it comes back.
+    ///
+    /// A mass cancel with no key (35=q, 35=CA or a venue's own MsgType) removes every queued order,
+    /// replace and quote, and a 35=Z with no key every quote, so that none goes live behind it. To
+    /// remove fewer, give it a key and call [`purge`](Self::purge).
     ///
     /// # Errors
     /// Hands `item` back if the outbox is full or holds 48 other MsgTypes (64 for a cancel).
@@ -121,7 +125,8 @@ impl<T> Outbox<T> {
         let class = throttle.config().class(message);
         let is_urgent = !class.yields_to_cancels();
         let places = if is_urgent { 2 * self.capacity } else { self.capacity };
-        let Some(kind) = self.store.kind_for(message, is_urgent).filter(|_| self.len() < places) else {
+        let Some(kind) = self.store.kind_for(message, false, is_urgent).filter(|_| self.len() < places)
+        else {
             return Err(item);
         };
         let key = key.map(|key| (key, self.store.last_of_key(key)));
@@ -133,14 +138,17 @@ impl<T> Outbox<T> {
             Some(max_age_ns) if goes_live(class) => throttle.now_ns().saturating_add(max_age_ns),
             _ => NEVER,
         };
-        self.store.add(kind, message, class, key, expires_ns, item);
+        let link = self.store.add(kind, message, class, key, expires_ns, item);
+        if class == Class::Cancel {
+            self.store.expedite_before(link);
+        }
         Ok(Pushed::Queued)
     }
 
     /// Removes the queued orders, replaces and quotes that `select` picks. They come back as
     /// [`Polled::Removed`].
-    pub fn purge(&mut self, mut select: impl FnMut(&T) -> bool) {
-        self.purge_where(|class, item| goes_live(class) && select(item));
+    pub fn purge(&mut self, select: impl FnMut(&T) -> bool) {
+        self.purge_where(goes_live, select);
     }
 
     /// Hands back one message, or says when to poll again. Call it until it returns
@@ -196,7 +204,12 @@ impl<T> Outbox<T> {
     fn rank(&self, batch: &Batch<'_>, link: Link) -> (u8, u64) {
         let node = &self.store[link];
         let class = batch.throttle.config().class(node.message);
-        (u8::from(class.is_application()) + u8::from(class.yields_to_cancels()), node.ticket)
+        let urgency = match class {
+            Class::Admin | Class::Resend => 0,
+            Class::Cancel => 1,
+            _ => 3 - u8::from(node.is_expedited),
+        };
+        (urgency, node.ticket)
     }
 
     #[inline]
@@ -213,56 +226,6 @@ impl<T> Outbox<T> {
                 self.abandon(link).map(|item| Polled::Refused(item, refusal))
             }
             Err(_) => None,
-        }
-    }
-
-    /// Takes out a message that will never be sent and, if it is an order, the replaces for it.
-    #[cold]
-    fn abandon(&mut self, link: Link) -> Option<T> {
-        if self.store[link].class == Class::Order {
-            let mut next = self.store[link].later;
-            while next != NONE && self.store[next].class != Class::Order {
-                let follower = next;
-                next = self.store[follower].later;
-                if self.store[follower].class == Class::Replace {
-                    self.removed.extend(self.store.remove(follower));
-                }
-            }
-        }
-        self.store.remove(link)
-    }
-
-    /// Removes what a cancel makes moot. Returns whether that includes the very order it is for.
-    fn cancel_queued(&mut self, cancel: Message, key: Option<(u64, Link)>) -> bool {
-        let Some((_, mut link)) = key else {
-            match &cancel.msg_type().short() {
-                b"\0q" | b"CA" => self.purge(|_| true),
-                b"\0Z" => self.purge_where(|class, _| class == Class::Quote),
-                _ => {}
-            }
-            return false;
-        };
-        while link != NONE && !matches!(self.store[link].class, Class::Order | Class::Cancel) {
-            link = self.store[link].earlier;
-        }
-        let is_queued = link != NONE && self.store[link].class == Class::Order;
-        if is_queued {
-            let order = self.abandon(link);
-            self.removed.extend(order);
-        }
-        is_queued
-    }
-
-    fn purge_where(&mut self, mut select: impl FnMut(Class, &T) -> bool) {
-        self.scratch.clear();
-        self.store.list(&mut self.scratch);
-        self.scratch.sort_unstable_by_key(|&link| self.store[link].ticket);
-        for place in 0..self.scratch.len() {
-            let (link, node) = (self.scratch[place], &self.store[self.scratch[place]]);
-            if node.item.as_ref().is_some_and(|item| select(node.class, item)) {
-                let item = self.abandon(link);
-                self.removed.extend(item);
-            }
         }
     }
 }

@@ -29,9 +29,10 @@ impl Batch<'_> {
         throttle.decide(message)
     }
 
-    /// Returns the credit of a message that this batch admitted and that was not sent.
+    /// Returns the credit of the message just admitted, because it was not sent.
     ///
-    /// If a reload has taken effect inside the batch, the message stays charged.
+    /// It does nothing if the batch's last verdict was a refusal or for another MsgType, or has been
+    /// given back already.
     pub fn give_back(&mut self, message: Message) {
         self.throttle.give_back(message);
     }

@@ -1,9 +1,9 @@
 //! After the send: booking what was admitted, and renewing the allowances.
 
 use super::Throttle;
-use super::hot::{IN_ACCOUNTS, LARGEST_ALLOWANCE};
+use super::hot::{IN_ACCOUNTS, LARGEST_ALLOWANCE, NO_LANE};
 use crate::bits::ones;
-use crate::config::MOST_LIMITS;
+use crate::limit::MOST_LIMITS;
 use crate::message::{Class, Message};
 use std::mem::take;
 
@@ -54,7 +54,7 @@ impl Throttle {
         self.gather();
         self.core.plan.accounts.iter_mut().for_each(|account| account.book_held(now_ns));
         self.core.board.count_admitted(take(&mut self.core.held_messages));
-        (self.hot.open, self.core.repriced) = (0, false);
+        self.hot.open = 0;
         self.renew(now_ns);
     }
 
@@ -83,7 +83,8 @@ impl Throttle {
     #[cold]
     pub(super) fn give_back(&mut self, message: Message) {
         self.gather();
-        if self.core.repriced || self.core.held_messages == 0 {
+        let last_lane = std::mem::replace(&mut self.hot.last_lane, NO_LANE) as usize;
+        if last_lane != self.core.plan.config.0.lane(message) || self.core.held_messages == 0 {
             return;
         }
         for (account, units) in self.core.plan.accounts.iter_mut().zip(self.core.plan.config.costs(message)) {

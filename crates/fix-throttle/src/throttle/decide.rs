@@ -1,5 +1,6 @@
 //! The exact verdict, for when the hot line cannot say yes.
 
+use super::hot::NO_LANE;
 use super::{Cause, Refusal, Throttle};
 use crate::bits::ones;
 use crate::message::Message;
@@ -53,10 +54,12 @@ impl Throttle {
                 // While something is held, the wait depends on when that gets booked.
                 self.core.last_refused =
                     (self.hot.open == 0).then_some(LastRefused { message, spent: self.hot.spent, obstacle });
+                self.hot.last_lane = NO_LANE;
                 return self.refuse(&obstacle, now_ns);
             }
         }
         self.hold(lane, 1, message.weight());
+        self.hot.last_lane = lane as u32;
         self.renew(now_ns);
         Ok(())
     }
@@ -90,10 +93,10 @@ impl Throttle {
         }
         self.hot.acknowledge();
         self.core.inbox.receive(|plan| {
-            plan.take_over(&mut self.core.plan.accounts, now_ns);
+            plan.take_over(&mut self.core.plan.accounts, &mut self.core.dropped, now_ns);
             std::mem::swap(plan, &mut self.core.plan);
             self.hot.split_lanes = self.core.plan.config.0.split_lanes;
-            self.core.repriced = self.hot.open != 0;
+            self.hot.last_lane = NO_LANE;
             self.core.board.announce(self.core.plan.generation);
         });
         self.renew(now_ns);
@@ -105,7 +108,8 @@ impl Throttle {
         if self.hot.is_halted() && lane.class.yields_to_cancels() {
             return Obstacle { until_ns: NEVER, cause: Cause::Halted, limit: Name::EMPTY };
         }
-        let (mut until_ns, mut longest) = (self.core.paused_until_ns.max(now_ns), None);
+        let paused_until_ns = if lane.class.is_application() { self.core.paused_until_ns } else { 0 };
+        let (mut until_ns, mut longest) = (paused_until_ns.max(now_ns), None);
         for limit in ones(lane.limits) {
             let ready_ns = self.ready_ns(limit, message, None, now_ns);
             if ready_ns > until_ns {

@@ -13,6 +13,8 @@ use std::mem::offset_of;
 pub(super) const LARGEST_ALLOWANCE: u32 = 0xFFFF;
 /// In `open`: some of what is held has been moved to the accounts.
 pub(super) const IN_ACCOUNTS: u32 = 1 << 31;
+/// A lane that no config uses.
+pub(super) const NO_LANE: u32 = MOST_LANES as u32 - 1;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Lane {
@@ -25,7 +27,7 @@ pub(super) struct Lane {
 pub(crate) struct Hot {
     /// The count in all tallies, plus `IN_ACCOUNTS`. Zero when there is nothing to book.
     pub(super) open: u32,
-    /// The lane last tallied. Most bookings have no other.
+    /// The lane of the last verdict while that can be given back, or `NO_LANE`. Most bookings have no other.
     pub(super) last_lane: u32,
     /// At most `LARGEST_ALLOWANCE`, and at least any lane's count or weight.
     pub(super) spent: u32,

@@ -19,7 +19,7 @@ use crate::clock::{Clock, ManualClock};
 use crate::config::Config;
 use crate::controller::Controller;
 use crate::handoff::{self, Inbox, Owned};
-use crate::limit::Account;
+use crate::limit::{Account, Dropped};
 use crate::message::Message;
 use crate::monitor::{Board, Monitor};
 use crate::span::nanos;
@@ -64,8 +64,7 @@ struct Core {
     paused_until_ns: u64,
     /// How many messages the accounts' `held` stand for.
     held_messages: u64,
-    /// Whether some of them were admitted under an earlier config.
-    repriced: bool,
+    dropped: Dropped,
     inbox: Inbox<Plan>,
     controller: Option<Controller>,
 }
@@ -98,7 +97,8 @@ impl Throttle {
         let view = View::new(config, None, None);
         let mut plan = Plan::new(&view);
         let now_ns = clock.now_ns();
-        plan.take_over(earlier, now_ns);
+        let mut dropped = Dropped::new();
+        plan.take_over(earlier, &mut dropped, now_ns);
         let (writer, inbox, hot) = handoff::channel(Hot::new(config.0.split_lanes), halted);
         let board = Arc::new(Board::new(view, clock.clone()));
         let core = Core {
@@ -109,7 +109,7 @@ impl Throttle {
             last_refused: None,
             paused_until_ns: 0,
             held_messages: 0,
-            repriced: false,
+            dropped,
             inbox,
         };
         let mut throttle = Self { hot, core: Box::new(core) };

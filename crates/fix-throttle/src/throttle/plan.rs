@@ -1,7 +1,7 @@
 //! A config together with all the memory that running it takes.
 
-use crate::config::Config;
-use crate::limit::{Account, Ring, carry_over};
+use crate::config::{Config, Terms};
+use crate::limit::{Account, Dropped, Ring, carry_over};
 use crate::sync::Arc;
 
 /// The part of a plan that other threads may look at.
@@ -14,22 +14,20 @@ pub(crate) struct View {
 }
 
 impl View {
-    /// Allocates for `config`. A window keeps the ring that it has in `latest` if its size is the same,
-    /// and otherwise gets a copy of the one it has in `running`.
+    /// Allocates for `config`. A window keeps the ring that it has in `latest` unless it needs a larger
+    /// one, so that a reload that shrinks it can be undone. Otherwise it gets a copy of the one that it
+    /// is likely to take over in `running`.
     pub(crate) fn new(config: &Config, latest: Option<&Self>, running: Option<&Self>) -> Self {
         let rings = config.0.limits.iter().map(|terms| {
-            let same_window = |view: &Self| {
-                let index = view.config.0.limits.iter().position(|old| old.name == terms.name)?;
-                let shape = &view.config.0.limits[index].shape;
-                (shape.is_window() && terms.shape.is_window())
-                    .then(|| (shape.size, view.rings[index].clone()))
-            };
-            match latest.and_then(same_window) {
-                Some((size, ring)) if size == terms.shape.size => ring,
-                _ => Arc::new(Ring::new(
-                    terms.shape.entries(),
-                    running.and_then(same_window).as_ref().map(|old| &*old.1),
-                )),
+            let by_name = |old: &Terms| old.name == terms.name;
+            let by_rule = |old: &Terms| old.shape.same_rule(&terms.shape);
+            match latest.and_then(|view| view.window(terms, by_name)) {
+                Some(ring) if ring.entries() >= terms.shape.entries() => ring.clone(),
+                _ => {
+                    let old = running
+                        .and_then(|view| view.window(terms, by_name).or_else(|| view.window(terms, by_rule)));
+                    Arc::new(Ring::new(terms.shape.entries(), old.map(|ring| &**ring)))
+                }
             }
         });
         Self {
@@ -37,6 +35,12 @@ impl View {
             config: config.clone(),
             rings: rings.collect(),
         }
+    }
+
+    /// If `new` is a window, the ring of the first window here that `matches`.
+    fn window(&self, new: &Terms, matches: impl Fn(&Terms) -> bool) -> Option<&Arc<Ring>> {
+        let index = self.config.0.limits.iter().position(|old| old.shape.is_window() && matches(old))?;
+        new.shape.is_window().then(|| &self.rings[index])
     }
 }
 
@@ -57,7 +61,7 @@ impl Plan {
         Self { accounts: accounts.collect(), config: view.config.clone(), generation: view.generation }
     }
 
-    pub(crate) fn take_over(&mut self, old: &mut [Account], now_ns: u64) {
-        carry_over(&mut self.accounts, old, |index| self.config.0.limits[index].initial, now_ns);
+    pub(crate) fn take_over(&mut self, old: &mut [Account], dropped: &mut Dropped, now_ns: u64) {
+        carry_over(&mut self.accounts, old, |index| self.config.0.limits[index].initial, dropped, now_ns);
     }
 }

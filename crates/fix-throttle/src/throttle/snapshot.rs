@@ -5,15 +5,15 @@
 //! | Part | Words |
 //! |---|---|
 //! | Head | `FIXTHROT`, version, supplied time (0 or 1), calendar time, halted (0 or 1), pause left, limits |
-//! | Each limit | name length, name (one byte a word), classes, count numerator and denominator, period, burst or 0, margin, held, deficit, bookings |
+//! | Each limit | name length, name (one byte a word), classes, count numerator and denominator, period, burst or 0, margin, held, a window's use or a bucket's deficit, bookings |
 //! | Each booking | age, units |
 //! | Tail | CRC-32 of all bytes before it |
 
 use super::Throttle;
 use crate::clock::{Clock, EPOCH_NS, ManualClock};
-use crate::config::{Config, MOST_LIMITS};
+use crate::config::Config;
 use crate::fraction::Fraction;
-use crate::limit::{Account, Ring, Saved, Shape};
+use crate::limit::{Account, MOST_LIMITS, Ring, Saved, Shape};
 use crate::name::Name;
 use crate::rate::Rate;
 use crate::sync::Arc;
@@ -57,7 +57,7 @@ impl std::error::Error for SnapshotError {}
 impl Throttle {
     /// The credit, the pause and the kill switch as bytes, for [`Throttle::restore`].
     ///
-    /// It allocates, and takes 16 bytes for each booking still in a window. It knows nothing of
+    /// It allocates, and takes 16 bytes for each booking that a window holds, up to one for each of its units. It knows nothing of
     /// messages sent after it: to survive a crash, see [`Batch::snapshot`](crate::Batch::snapshot).
     ///
     /// ```
@@ -181,7 +181,7 @@ impl<'a> Words<'a> {
         let margin_ns = Some(margin_ns).filter(|&margin_ns| margin_ns <= Shape::LONGEST_MARGIN_NS)?;
         let shape = Shape::new(rate, Some(burst).filter(|&burst| burst > 0), margin_ns).ok()?;
 
-        let mut oldest_ns = shape.span_ns();
+        let mut oldest_ns = Shape::LONGEST_SPAN_NS;
         let mut booking = || {
             let [age_ns, units] = self.take().filter(|&[age_ns, units]| {
                 age_ns <= oldest_ns && (1..=shape.most_booked()).contains(&units)

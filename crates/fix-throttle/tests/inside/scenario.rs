@@ -39,7 +39,13 @@ impl Spec {
             costs[6..].fill(0);
         }
         let initial = if rng.bool() { rule.size() } else { rng.u64(..=rule.size()) };
-        Self { rule, initial, reserve: [0, 0, 1, 2][rng.usize(..4)], weighted: rng.u8(..4) > 0, costs }
+        Self {
+            rule,
+            initial,
+            reserve: if costs[2] < 3 && rng.bool() { 2 } else { 0 },
+            weighted: rng.u8(..4) > 0,
+            costs,
+        }
     }
 
     pub(super) fn units(&self, sort: usize, weight: u32) -> u64 {

@@ -80,8 +80,9 @@ fn it_agrees_with_exact_arithmetic_and_each_wait_is_the_shortest() {
 fn one_second_at_600000_earns_600000_however_often_it_is_polled() {
     for step in [SECOND, 1_000_000, 1250, 500] {
         let mut bucket = bucket("600000/s", 1_000_000, 0);
-        let drain = |now| std::iter::from_fn(|| bucket.admit_at(1, now).then_some(())).count();
-        assert_eq!((0..=SECOND).step_by(step as usize).map(drain).sum::<usize>(), 600_000);
+        let drain = |now| (0..700_000).take_while(|_| bucket.admit_at(1, now)).count();
+        let add = |sum: usize, more| Some(sum + more).filter(|&sum| sum <= 600_000);
+        assert_eq!((0..=SECOND).step_by(step as usize).map(drain).try_fold(0, add), Some(600_000));
     }
 }
 

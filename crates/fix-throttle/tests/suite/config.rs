@@ -133,6 +133,9 @@ fn an_error_gives_the_line_the_value_and_the_cause() {
         ("125", "184467441", 13, "burst 184467441"),
         ("125", "12.5", 13, "burst \"12.5\": expected a whole number"),
         ("initial = 0", "initial = 126", 14, "initial 126: more than the limit's 125 units"),
+        ("reserve = 10", "reserve = 1", 17, "reserve 1: no cancel fits in it, since the cheapest costs 2"),
+        ("500/100ms", "10.000/10s", 8, "the point could separate thousands"),
+        ("\"2ms\"", "\"ms\"", 1, "margin \"ms\": expected a number"),
         ("reserve = 10", "reserve = 123", 17, "reserve 123: 35=G at cost 3 could never fit"),
         ("UCA = 5", "UCA = 126", 16, "cost 126 of 35=UCA: it could never fit"),
         ("UCA = 5", "UCA = 4294967296", 16, "the most is 4294967295"),
@@ -180,7 +183,11 @@ fn each_bound_is_reached_and_one_past_it_is_refused() {
         (keys("cost = 1"), keys("cost = 0"), "would count nothing"),
         (keys("reserve = 4"), keys("reserve = 5"), "could never fit"),
         (keys("messages = 'cancel'\nreserve = 5"), keys("messages = 'cancel'\nreserve = 6"), "more than"),
-        (format!("margin = '1h'\n{}", limits(1)), format!("margin = ''\n{}", limits(1)), "empty"),
+        (
+            format!("margin = '1h'\n{}", limits(1)),
+            format!("margin = ''\n{}", limits(1)),
+            "a number and a unit",
+        ),
         (padded(1 << 20), padded((1 << 20) + 1), "at most 1 MiB"),
     ] {
         parse(&good);

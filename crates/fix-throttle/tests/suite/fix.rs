@@ -110,7 +110,10 @@ fn a_throttle_group_becomes_windows() {
         .iter()
         .map(|limit| format!("{} {} {:?}", limit.name, limit.rate, limit.messages))
         .collect();
-    assert_eq!(limits, ["venue-1 500/100ms [All]", "venue-3 9/2min [Type(35=D), Type(35=UCA)]"]);
+    assert_eq!(
+        limits,
+        ["venue-1 500/100ms [All]", "venue-3 9/2min [Type(35=D), Type(35=UCA), Class(Resend)]"]
+    );
     assert!(group.limits.iter().all(|limit| limit.burst.is_none() && !limit.weighted));
     assert_eq!(group.outstanding_caps, [20]);
 }

@@ -86,6 +86,34 @@ fn a_cancel_waits_for_the_replace_before_it_and_other_cancels_do_not() {
 }
 
 #[test]
+fn what_a_cancel_waits_for_goes_ahead_of_a_flood_but_not_of_other_cancels() {
+    let mut session = Session::new("limit = [{ name = 'a', rate = '3/s', reserve = 2 }]");
+    session.queue([(ORDER, 1, "a"), (ORDER, 2, "b"), (ORDER, 3, "c"), (REPLACE, 8, "other")]);
+    assert_eq!(session.poll_at(0), "a, 1s");
+    session.queue([(REPLACE, 9, "z2"), (CANCEL, 9, "cancel z"), (CANCEL, 7, "cancel y")]);
+    assert_eq!([0, SECOND].map(|ns| session.poll_at(ns)), ["cancel y, 1s", "z2, cancel z, 1s"]);
+}
+
+#[test]
+fn a_cancel_pushed_again_goes_out_and_a_mass_cancel_is_never_annulled() {
+    let mut session = Session::new(THREE_A_SECOND);
+    session.queue([(ORDER, 1, "retry"), (ORDER, 2, "b"), (Message::MASS_CANCEL, 2, "mass")]);
+    assert_eq!(
+        [(); 2].map(|()| session.push(CANCEL, 1, "cancel")),
+        [Ok(Pushed::Annulled), Ok(Pushed::Queued)]
+    );
+    assert_eq!(session.poll_at(0), "removed retry, removed cancel, cancel, b, mass");
+}
+
+#[test]
+fn a_purge_finds_an_order_that_waits_behind_another_class() {
+    let mut session = Session::new(THREE_A_SECOND);
+    session.queue([(of_type("H"), 1, "status"), (REPLACE, 1, "a2"), (ORDER, 2, "b")]);
+    session.outbox.purge(|_| true);
+    assert_eq!(session.poll_at(0), "removed a2, removed b, status");
+}
+
+#[test]
 fn cheap_messages_cannot_starve_a_costly_one() {
     let mut session = Session::new("limit = [{ name = 'a', rate = '1/s', burst = 5, initial = 1 }]");
     session.queue([(QUOTE.with_weight(5), 0, "costly"), (ORDER, 0, "cheap")]);
@@ -120,10 +148,12 @@ fn a_mass_cancel_leaves_nothing_to_go_live_behind_it() {
     for (mass, key, outcome) in [
         (Message::MASS_CANCEL, 0, "removed a, removed q, removed b2, mass, status"),
         (Message::MASS_ACTION_CANCEL, 0, "removed a, removed q, removed b2, mass, status"),
+        (of_type("UCA"), 0, "removed a, removed q, removed b2, mass, status"),
+        (CANCEL, 0, "mass, a, q, 1s"),
         (of_type("Z"), 0, "removed q, mass, a, b2, 1s"),
         (Message::MASS_CANCEL, 9, "mass, a, q, 1s"),
     ] {
-        let mut session = Session::new(THREE_A_SECOND);
+        let mut session = Session::new(&format!("classes.cancel = 'UCA'\n{THREE_A_SECOND}"));
         session.queue([
             (ORDER, 1, "a"),
             (QUOTE, 0, "q"),

@@ -77,7 +77,17 @@ impl Model {
             self.queue[..index].iter().all(|old| old.key.is_none() || old.key != self.queue[index].key)
         };
         let mut line: Vec<_> = (0..self.queue.len()).filter(is_free).collect();
-        line.sort_by_key(|&index| self.queue[index].class != Class::Cancel);
+        let holds_a_cancel = |index: usize| {
+            let key = self.queue[index].key;
+            key.is_some()
+                && self.queue[index..].iter().any(|later| later.key == key && later.class == Class::Cancel)
+        };
+        line.sort_by_key(|&index| {
+            (
+                self.queue[index].class != Class::Cancel,
+                self.queue[index].class != Class::Cancel && !holds_a_cancel(index),
+            )
+        });
         line
     }
 

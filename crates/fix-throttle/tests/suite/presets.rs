@@ -53,7 +53,11 @@ fn admin_is_free_only_where_the_venue_says_so_and_resends_never_are() {
     for (name, _) in PRESETS {
         let free = ["cboe-equities", "cme-globex", "kalshi", "kraken-spot"].contains(name);
         assert_eq!(orders_displaced(name, Message::HEARTBEAT), u64::from(!free), "{name}");
-        assert_eq!(orders_displaced(name, ORDER.resent()), 1, "{name}");
+        assert_eq!(
+            orders_displaced(name, ORDER.resent()),
+            if *name == "kraken-spot" { 8 } else { 1 },
+            "{name}"
+        );
     }
     assert_eq!(orders_displaced("kalshi", of_type("A")), 1);
 }

@@ -1,5 +1,6 @@
 use crate::{MS, ORDER, SECOND, drain, one, parse, refused_for, send, start};
 use fix_throttle::{Cause, Config, Controller, ManualClock, Message, Throttle};
+use std::time::Duration;
 
 fn live(config: &Config) -> (Throttle, Controller, ManualClock) {
     let (mut throttle, clock) = start(config);
@@ -123,6 +124,87 @@ fn an_added_limit_counts_what_limits_on_the_same_classes_have_seen() {
     assert_eq!(free_after(cancels, 0, 0, "{ name = 'b', rate = '9/s', messages = 'order' }"), 9);
 }
 
+/// The orders that fit after each further config has been in force for two seconds, and the wait then.
+fn after_each(first: &str, sent: u64, later: &[&str]) -> (u64, Option<Duration>) {
+    let (mut throttle, mut controller, clock) = live(&parse(first));
+    send(&mut throttle, ORDER, sent);
+    for config in later {
+        clock.advance(Duration::from_secs(2));
+        controller.reload(&parse(config));
+        throttle.headroom(ORDER);
+    }
+    (throttle.headroom(ORDER), throttle.wait_for(ORDER))
+}
+
+#[test]
+fn undoing_a_mistaken_reload_grants_nothing() {
+    let daily = "limit = [{ name = 'day', rate = '100/d' }, { name = 'b', rate = '500/s', burst = 500 }]";
+    for (mistake, wait_s) in [
+        (daily.replace("100/d", "10/s"), 86_396),
+        (daily.replace("{ name = 'day', rate = '100/d' }, ", ""), 86_396),
+        (daily.replace("'100/d'", "'100/s', burst = 100"), 86_396),
+        (daily.replace("'day', rate = '100/d'", "'other', rate = '100/s'"), 86_400),
+    ] {
+        let (free, wait) = after_each(daily, 100, &[&mistake, daily]);
+        assert!(
+            free == 0 && (86_396..=wait_s).contains(&wait.unwrap().as_secs()),
+            "{mistake}: {free}, {wait:?}"
+        );
+    }
+    let both = "limit = [{ name = 'w', rate = '500/s' }, { name = 'b', rate = '1/s', burst = 60 }]";
+    assert_eq!(after_each(both, 60, &["limit = [{ name = 'w', rate = '500/s' }]", both]).0, 2);
+}
+
+#[test]
+fn a_dropped_limit_is_forgotten_once_it_would_be_free() {
+    let config = |second| format!("limit = [{{ name = 'a', rate = '99/ms' }}, {second}]");
+    let steps = [config(""), config("{ name = 'b', rate = '20/s' }")];
+    assert_eq!(after_each(&config("{ name = 'b', rate = '10/4s' }"), 10, &[&steps[0], &steps[1]]).0, 20);
+    assert_eq!(
+        after_each(&config("{ name = 'b', rate = '10/5s' }"), 10, &[&steps[0], &steps[1]]),
+        (0, Some(Duration::from_secs(1)))
+    );
+}
+
+#[test]
+fn a_long_limit_that_replaces_a_short_one_is_held_back_for_the_short_period_only() {
+    let (mut throttle, mut controller, clock) = live(&one("rate = '10/s'"));
+    send(&mut throttle, ORDER, 7);
+    controller.reload(&parse("limit = [{ name = 'daily', rate = '1000/d' }]"));
+    assert_eq!((drain(&mut throttle, ORDER), refused_for(&mut throttle, ORDER)), (3, Some(SECOND)));
+    clock.set(SECOND);
+    assert_eq!(drain(&mut throttle, ORDER), 990);
+    let before = "{ name = 's', rate = '100/s' }, { name = 'q', rate = '1/s', messages = 'q' }";
+    assert_eq!(
+        free_after(before, 7, 0, "{ name = 's', rate = '100/s' }, { name = 'daily', rate = '1000/d' }"),
+        93
+    );
+}
+
+#[test]
+fn a_renamed_limit_is_known_even_if_its_messages_change_class() {
+    let (mut throttle, mut controller, _) = live(&one("rate = '10/d', messages = 'UCA'"));
+    send(&mut throttle, crate::of_type("UCA"), 7);
+    controller
+        .reload(&parse("classes.cancel = 'UCA'\nlimit = [{ name = 'b', rate = '10/d', messages = 'UCA' }]"));
+    assert_eq!(drain(&mut throttle, crate::of_type("UCA")), 3);
+}
+
+#[test]
+fn a_longer_period_counts_expired_units_again_after_a_restart_too_but_not_refunded_ones() {
+    let (mut throttle, mut controller, clock) = live(&one("rate = '10/s'"));
+    send(&mut throttle, ORDER, 4);
+    clock.set(2 * SECOND);
+    send(&mut throttle, ORDER, 3);
+    assert!(throttle.refund("a", 2));
+    let mut restarted =
+        Throttle::restore_with_clock(&one("rate = '10/min'"), &throttle.snapshot(), &clock).unwrap();
+    controller.reload(&one("rate = '10/min'"));
+    for throttle in [&mut throttle, &mut restarted] {
+        assert_eq!((throttle.headroom(ORDER), throttle.monitor().read().limits[0].in_use), (5, 5));
+    }
+}
+
 #[test]
 fn no_sequence_of_reloads_mints_a_token() {
     let mut rng = fastrand::Rng::with_seed(3);
@@ -150,7 +232,6 @@ fn an_open_batch_keeps_its_hold_across_a_reload() {
         (0..7).for_each(|_| batch.admit(ORDER).unwrap());
         controller.reload(&parse(&format!("limit = [{after}]")));
         batch.admit(ORDER).unwrap();
-        batch.give_back(ORDER);
         drop(batch);
         throttle.admit(ORDER).unwrap().give_back();
         assert_eq!(drain(&mut throttle, ORDER), 2);

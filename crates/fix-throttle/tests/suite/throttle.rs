@@ -62,6 +62,21 @@ fn a_permit_given_back_costs_nothing_and_no_more_can_be_given_back_than_was_take
 }
 
 #[test]
+fn only_the_message_just_admitted_can_be_given_back_and_only_once() {
+    let (mut throttle, _) = start(&one("rate = '9/s'"));
+    let mut batch = throttle.batch();
+    (0..5).for_each(|_| batch.admit(ORDER).unwrap());
+    assert!(batch.admit(ORDER.with_weight(5)).is_err());
+    batch.give_back(ORDER.with_weight(5));
+    batch.admit(ORDER).unwrap();
+    (0..2).for_each(|_| batch.give_back(ORDER));
+    batch.admit(ORDER).unwrap();
+    batch.give_back(Message::CANCEL);
+    drop(batch);
+    assert_eq!(drain(&mut throttle, ORDER), 3);
+}
+
+#[test]
 fn a_message_is_charged_to_all_its_limits_or_none_and_the_longest_wait_is_named() {
     let (mut throttle, _) = start(&parse(
         "limit = [{ name = 'session', rate = '5/s' }, { name = 'orders', rate = '2/min', messages = 'order' }]",
@@ -153,6 +168,7 @@ fn a_pause_holds_all_application_messages_and_is_never_shortened() {
     throttle.pause(Duration::from_secs(1));
     let refusal = throttle.admit(Message::CANCEL).unwrap_err();
     assert_eq!((refusal.cause(), refusal.limit()), (Cause::Paused, None));
+    assert_eq!(throttle.wait_for(ORDER.resent()), Some(Duration::ZERO));
     send(&mut throttle, Message::HEARTBEAT, 1);
     clock.set(2 * SECOND - 1);
     assert_eq!((throttle.headroom(ORDER), refused_for(&mut throttle, ORDER.with_weight(0))), (0, Some(1)));

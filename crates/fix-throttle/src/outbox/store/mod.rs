@@ -1,8 +1,7 @@
 //! The outbox's storage: a fixed pool of nodes, linked by age within a kind and by key.
-//!
-//! A node waits in its kind's heap, ordered by age, once no earlier message has its key. A new node
-//! is the youngest, so it hangs below the last one: in the usual case the heap is a plain list, and
-//! both ends take constant time. A node that waited for its key is merged in, as in a skew heap.
+
+mod heap;
+mod keys;
 
 use crate::bits::ones;
 use crate::message::{Class, Message};
@@ -33,12 +32,15 @@ pub(super) struct Node<T> {
     pub(super) class: Class,
     kind: u8,
     has_key: bool,
+    /// Whether a cancel waits for it.
+    pub(super) is_expedited: bool,
 }
 
 /// The queued messages that differ only in weight.
 #[derive(Clone, Copy)]
 struct Kind {
-    message: Message,
+    /// Their message at weight 1, and whether they are expedited.
+    sort: (Message, bool),
     /// Those in the heap and those that wait for their key.
     count: u32,
     root: Link,
@@ -55,6 +57,7 @@ pub(super) struct Store<T> {
     /// The last node of each key, by hash. Its length is a power of two, and at least 2.
     buckets: Box<[Link]>,
     pushed: u64,
+    by_class: [usize; Class::ALL.len()],
     pub(super) len: usize,
 }
 
@@ -91,14 +94,16 @@ impl<T> Store<T> {
             class: Class::Order,
             kind: 0,
             has_key: false,
+            is_expedited: false,
         };
         Self {
             nodes: (1..=capacity as Link).map(node).collect(),
             free: 0,
-            kinds: [Kind { message, count: 0, root: NONE, last: NONE }; MOST_KINDS],
+            kinds: [Kind { sort: (message, false), count: 0, root: NONE, last: NONE }; MOST_KINDS],
             kinds_in_use: 0,
             buckets: vec![NONE; capacity.next_power_of_two()].into(),
             pushed: 0,
+            by_class: Default::default(),
             len: 0,
         }
     }
@@ -109,25 +114,77 @@ impl<T> Store<T> {
         ones(self.kinds_in_use).map(|kind| self.kinds[kind % MOST_KINDS].root).filter(|&root| root != NONE)
     }
 
-    /// Appends every node in use to `links`, which must be empty.
-    pub(super) fn list(&self, links: &mut Vec<Link>) {
-        links.extend(self.heads());
-        let mut visited = 0;
-        while let Some(&link) = links.get(visited) {
-            let node = &self[link];
-            links.extend(node.children.into_iter().chain([node.later]).filter(|&link| link != NONE));
-            visited += 1;
+    /// Sets `links` to the nodes of these classes, oldest first.
+    pub(super) fn list(&self, of_class: fn(Class) -> bool, links: &mut Vec<Link>) {
+        let wanted: usize = Class::ALL
+            .into_iter()
+            .filter(|&class| of_class(class))
+            .map(|class| self.by_class[class as usize])
+            .sum();
+        // Their own heaps usually lead to all of them. One may wait for its key behind another class.
+        for search_all in [false, true] {
+            links.clear();
+            links.extend(self.heads().filter(|&head| search_all || of_class(self[head].class)));
+            let mut visited = 0;
+            while let Some(&link) = links.get(visited) {
+                let node = &self[link];
+                links.extend(node.children.into_iter().chain([node.later]).filter(|&link| link != NONE));
+                visited += 1;
+            }
+            links.retain(|&link| of_class(self[link].class));
+            if links.len() == wanted {
+                break;
+            }
         }
+        links.sort_unstable_by_key(|&link| self[link].ticket);
     }
 
     /// The kind that `message` belongs to, or a free one. A quarter of them are kept for the urgent.
     #[inline]
-    pub(super) fn kind_for(&self, message: Message, is_urgent: bool) -> Option<usize> {
-        let known = ones(self.kinds_in_use)
-            .find(|&kind| self.kinds[kind % MOST_KINDS].message == message.with_weight(1));
-        known.or_else(|| {
-            ones(!self.kinds_in_use).next().filter(|&kind| is_urgent || kind < MOST_KINDS / 4 * 3)
+    pub(super) fn kind_for(
+        &mut self,
+        message: Message,
+        is_expedited: bool,
+        is_urgent: bool,
+    ) -> Option<usize> {
+        let sort = (message.with_weight(1), is_expedited);
+        ones(self.kinds_in_use).find(|&kind| self.kinds[kind % MOST_KINDS].sort == sort).or_else(|| {
+            let free =
+                ones(!self.kinds_in_use).next().filter(|&kind| is_urgent || kind < MOST_KINDS / 4 * 3)?;
+            self.kinds[free].sort = sort;
+            Some(free)
         })
+    }
+
+    /// Moves the messages that a cancel waits for into kinds of their own, which can go first.
+    pub(super) fn expedite_before(&mut self, cancel: Link) {
+        let mut link = self[cancel].earlier;
+        while link != NONE && self[link].class != Class::Cancel {
+            let Node { message, earlier, kind: old, .. } = self[link];
+            let Some(kind) = self.kind_for(message, true, false) else { return };
+            if earlier == NONE {
+                self.leave_heap(old.into(), link);
+            }
+            self.count_in(kind);
+            self.count_out(old.into());
+            (self[link].kind, self[link].is_expedited, self[link].children) = (kind as u8, true, [NONE; 2]);
+            if earlier == NONE {
+                self.join_heap(link);
+            }
+            link = earlier;
+        }
+    }
+
+    #[inline]
+    fn count_in(&mut self, kind: usize) {
+        self.kinds[kind].count += 1;
+        self.kinds_in_use |= 1 << kind;
+    }
+
+    #[inline]
+    fn count_out(&mut self, kind: usize) {
+        self.kinds[kind].count -= 1;
+        self.kinds_in_use &= !(u64::from(self.kinds[kind].count == 0) << kind);
     }
 
     /// Adds a message to a store that is not full. `earlier` is the last message with its key.
@@ -140,14 +197,14 @@ impl<T> Store<T> {
         key: Option<(u64, Link)>,
         expires_ns: u64,
         item: T,
-    ) {
+    ) -> Link {
         let (link, ticket) = (self.free, self.pushed);
         let (has_key, (key, earlier)) = (key.is_some(), key.unwrap_or((0, NONE)));
         self.free = self[link].children[0];
         (self.pushed, self.len) = (ticket + 1, self.len + 1);
-        self.kinds_in_use |= 1 << kind;
-        let Kind { root, last, count, .. } = self.kinds[kind];
-        self.kinds[kind] = Kind { message: message.with_weight(1), count: count + 1, root, last };
+        self.count_in(kind);
+        self.by_class[class as usize] += 1;
+        let Kind { root, last, .. } = self.kinds[kind];
         let (item, children) = (Some(item), [NONE; 2]);
         let (parent, later, next_key) = (last, NONE, NONE);
         self[link] = Node {
@@ -164,11 +221,13 @@ impl<T> Store<T> {
             class,
             kind: kind as u8,
             has_key,
+            is_expedited: false,
         };
 
         if earlier != NONE {
             self[earlier].later = link;
-            return self.replace_last_of_key(earlier, link);
+            self.replace_last_of_key(earlier, link);
+            return link;
         }
         if has_key {
             let bucket = self.bucket(key);
@@ -179,12 +238,13 @@ impl<T> Store<T> {
             _ => self[last].children[0] = link,
         }
         self.kinds[kind].last = link;
+        link
     }
 
     /// Takes any message out. The next with its key stops waiting for it.
     #[inline]
     pub(super) fn remove(&mut self, link: Link) -> Option<T> {
-        let Node { earlier, later, has_key, kind, .. } = self[link];
+        let Node { earlier, later, has_key, kind, class, .. } = self[link];
         let kind = usize::from(kind) % MOST_KINDS;
         match earlier {
             NONE => self.leave_heap(kind, link),
@@ -198,97 +258,10 @@ impl<T> Store<T> {
         } else if has_key {
             self.replace_last_of_key(link, earlier);
         }
-        self.kinds[kind].count -= 1;
-        self.kinds_in_use &= !(u64::from(self.kinds[kind].count == 0) << kind);
+        self.count_out(kind);
+        self.by_class[class as usize] -= 1;
         self[link].children[0] = std::mem::replace(&mut self.free, link);
         self.len -= 1;
         self[link].item.take()
-    }
-
-    fn join_heap(&mut self, link: Link) {
-        let kind = usize::from(self[link].kind);
-        let Kind { root, last, .. } = self.kinds[kind];
-        self.kinds[kind].root = self.merge(root, link, NONE);
-        if last != NONE && self[link].ticket > self[last].ticket {
-            self.kinds[kind].last = link;
-        }
-    }
-
-    #[inline]
-    fn leave_heap(&mut self, kind: usize, link: Link) {
-        let Node { parent, children: [left, right], .. } = self[link];
-        let heir = self.merge(left, right, parent);
-        match parent {
-            NONE => self.kinds[kind].root = heir,
-            _ => {
-                let side = usize::from(self[parent].children[1] == link);
-                self[parent].children[side] = heir;
-            }
-        }
-        if self.kinds[kind].last == link {
-            self.kinds[kind].last = NONE;
-        }
-    }
-
-    /// Joins two heaps under `parent`, and returns the root.
-    #[inline]
-    fn merge(&mut self, one: Link, other: Link, parent: Link) -> Link {
-        let root = if one == NONE || other == NONE { one.min(other) } else { self.interleave(one, other) };
-        if root != NONE {
-            self[root].parent = parent;
-        }
-        root
-    }
-
-    /// Walks down the right edges in order of age, swapping children to keep those edges short.
-    fn interleave(&mut self, one: Link, other: Link) -> Link {
-        let by_age = |store: &Self, a: Link, b: Link| {
-            if a == NONE || store[b].ticket < store[a].ticket { (b, a) } else { (a, b) }
-        };
-        let (root, mut waiting) = by_age(self, one, other);
-        let mut above = root;
-        while waiting != NONE {
-            let [left, right] = self[above].children;
-            let next;
-            (next, waiting) = by_age(self, right, waiting);
-            self[above].children = [next, left];
-            self[next].parent = above;
-            above = next;
-        }
-        root
-    }
-
-    #[inline]
-    fn bucket(&self, key: u64) -> usize {
-        // Fibonacci hashing spreads consecutive order numbers evenly.
-        (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - self.buckets.len().trailing_zeros()))
-            as usize
-    }
-
-    #[inline]
-    pub(super) fn last_of_key(&self, key: u64) -> Link {
-        let mut link = self.buckets[self.bucket(key)];
-        while link != NONE && self[link].key != key {
-            link = self[link].next_key;
-        }
-        link
-    }
-
-    /// Puts `new`, or nothing, in the place that `old` has in its hash bucket.
-    #[inline]
-    fn replace_last_of_key(&mut self, old: Link, new: Link) {
-        let (bucket, mut heir) = (self.bucket(self[old].key), self[old].next_key);
-        if new != NONE {
-            self[new].next_key = std::mem::replace(&mut heir, new);
-        }
-        let mut link = self.buckets[bucket];
-        if link == old {
-            self.buckets[bucket] = heir;
-            return;
-        }
-        while self[link].next_key != old {
-            link = self[link].next_key;
-        }
-        self[link].next_key = heir;
     }
 }
