@@ -186,3 +186,17 @@ impl Log {
         self.lap_start = end - ring.index(end) as u64;
     }
 }
+
+#[test]
+fn a_search_takes_steps_logarithmic_in_the_distance() {
+    let mut log = Log::new(Arc::new(Ring::new(100_000, None)));
+    (0..100_000).for_each(|value| log.push(Entry { at_ns: 0, value }));
+    for (wanted, most_probes) in [(0, 1), (5, 6), (70_000, 34), (100_000, 34)] {
+        let probes = std::cell::Cell::new(0);
+        let found = log.ring.first(log.numbers(), |entry| {
+            probes.update(|count| count + 1);
+            entry.value >= wanted
+        });
+        assert!(found == wanted && probes.get() <= most_probes, "{found} after {probes:?}");
+    }
+}

@@ -113,12 +113,13 @@ impl Paced {
         let (mut uncharged, mut from_ns) = (self.in_transit() + u128::from(held), at_ns);
         let held = (held > 0).then(|| (at_ns.saturating_add(self.margin_ns), held));
         for (due_ns, units) in self.transit.iter().copied().chain(held) {
-            if from_ns < due_ns {
-                match bucket.delay_at(narrow(uncharged).saturating_add(need), from_ns) {
-                    Some(delay_ns) if delay_ns <= due_ns - from_ns => return Some(from_ns + delay_ns),
-                    _ => from_ns = due_ns,
-                }
+            // If it can hold all that is uncharged as well, it does not fill up and waste refill meanwhile.
+            if from_ns < due_ns
+                && let Some(delay_ns) = bucket.delay_at(narrow(uncharged).saturating_add(need), from_ns)
+            {
+                return Some(from_ns.saturating_add(delay_ns));
             }
+            from_ns = from_ns.max(due_ns);
             bucket.charge(units, due_ns);
             uncharged -= u128::from(units);
         }

@@ -3,6 +3,9 @@
 mod batch;
 mod book;
 mod decide;
+#[cfg(test)]
+#[path = "../../tests/inside/fast_path.rs"]
+mod fast_path;
 mod hot;
 mod plan;
 mod refusal;

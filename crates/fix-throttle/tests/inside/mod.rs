@@ -24,6 +24,7 @@ struct Hardware {
     /// How long each reading of the operating system's clock takes.
     os_read_ns: u64,
     os_reads: u64,
+    counter_reads: u64,
 }
 
 impl Hardware {
@@ -43,8 +44,15 @@ impl Faulty {
     const TICKS_PER_US: u64 = 2600;
 
     fn new(ticks_per_us: u64) -> Self {
-        let hardware =
-            Hardware { true_ns: 0, counter: 1 << 60, ticks_per_us, lag_ticks: 0, os_read_ns: 0, os_reads: 0 };
+        let hardware = Hardware {
+            true_ns: 0,
+            counter: 1 << 60,
+            ticks_per_us,
+            lag_ticks: 0,
+            os_read_ns: 0,
+            os_reads: 0,
+            counter_reads: 0,
+        };
         Self(Arc::new(Mutex::new(hardware)))
     }
 
@@ -52,14 +60,29 @@ impl Faulty {
         self.0.lock().unwrap()
     }
 
-    fn clock(&self) -> Clock {
+    pub(crate) fn sound() -> Self {
+        Self::new(Self::TICKS_PER_US)
+    }
+
+    pub(crate) fn advance(&self, ns: u64) {
+        self.get().advance(ns);
+    }
+
+    /// Readings so far, of the counter and of the operating system's clock.
+    pub(crate) fn reads(&self) -> u64 {
+        let hardware = self.get();
+        hardware.os_reads + hardware.counter_reads
+    }
+
+    pub(crate) fn clock(&self) -> Clock {
         Clock::Faulty(Steered::new(self.clone()))
     }
 }
 
 impl Source for Faulty {
     fn ticks(&self) -> u64 {
-        let hardware = self.get();
+        let mut hardware = self.get();
+        hardware.counter_reads += 1;
         ((hardware.counter / 1000) as u64).wrapping_sub(hardware.lag_ticks)
     }
 

@@ -166,6 +166,18 @@ fn a_mass_cancel_leaves_nothing_to_go_live_behind_it() {
 }
 
 #[test]
+fn a_push_goes_by_the_latest_config() {
+    let mut session = Session::new(THREE_A_SECOND);
+    session.queue([(ORDER, 1, "a")]);
+    session
+        .throttle
+        .controller()
+        .unwrap()
+        .reload(&parse(&format!("classes.cancel = 'U1'\n{THREE_A_SECOND}")));
+    assert_eq!(session.push(of_type("U1"), 1, "cancel"), Ok(Pushed::Annulled));
+}
+
+#[test]
 fn a_purge_takes_what_it_selects_but_never_a_cancel() {
     let mut session = Session::new(THREE_A_SECOND);
     session.queue([(ORDER, 1, "a"), (ORDER, 2, "b"), (CANCEL, 3, "a cancel")]);

@@ -141,6 +141,7 @@ fn undoing_a_mistaken_reload_grants_nothing() {
     let daily = "limit = [{ name = 'day', rate = '100/d' }, { name = 'b', rate = '500/s', burst = 500 }]";
     for (mistake, wait_s) in [
         (daily.replace("100/d", "10/s"), 86_396),
+        (daily.replace("100/d", "60/s"), 86_396),
         (daily.replace("{ name = 'day', rate = '100/d' }, ", ""), 86_396),
         (daily.replace("'100/d'", "'100/s', burst = 100"), 86_396),
         (daily.replace("'day', rate = '100/d'", "'other', rate = '100/s'"), 86_400),
@@ -167,6 +168,64 @@ fn a_dropped_limit_is_forgotten_once_it_would_be_free() {
 }
 
 #[test]
+fn the_last_32_dropped_limits_are_remembered_until_they_would_be_full() {
+    let buckets = |names: std::ops::Range<u32>| {
+        let bucket = |name| format!("{{ name = '{name}', rate = '1/s', burst = 9, messages = 'U{name}' }},");
+        parse(&format!(
+            "limit = [{} {{ name = 'keep', rate = '1/s', messages = 'quote' }}]",
+            names.map(bucket).collect::<String>()
+        ))
+    };
+    for (name, idle_ns, free) in [(0, 0, 9), (1, 0, 0), (32, 9 * SECOND - 1, 0), (32, 9 * SECOND, 9)] {
+        let (mut throttle, mut controller, clock) = live(&buckets(0..0));
+        let message = |name| crate::of_type(&format!("U{name}"));
+        for dropped in 0..33 {
+            controller.reload(&buckets(dropped..dropped + 1));
+            assert_eq!(drain(&mut throttle, message(dropped)), 9);
+            controller.reload(&buckets(0..0));
+            throttle.headroom(ORDER);
+        }
+        clock.set(idle_ns);
+        controller.reload(&buckets(name..name + 1));
+        assert_eq!(drain(&mut throttle, message(name)), free, "{name} after {idle_ns} ns");
+    }
+}
+
+#[test]
+fn a_window_takes_over_its_own_history_and_not_that_of_one_like_it() {
+    let window = |name, class| format!("{{ name = '{name}', rate = '3/s', messages = '{class}' }}");
+    let config = |second: String| parse(&format!("limit = [{}, {second}]", window("a", "order")));
+    for (after, message, free) in
+        [(window("c", "cancel"), Message::CANCEL, 2), (window("c", "quote"), Message::QUOTE, 3)]
+    {
+        let (mut throttle, mut controller, clock) = live(&config(window("b", "cancel")));
+        send(&mut throttle, Message::CANCEL, 1);
+        clock.set(500 * MS);
+        send(&mut throttle, ORDER, 3);
+        controller.reload(&config(after));
+        assert_eq!(throttle.headroom(message), free);
+        assert_eq!(throttle.monitor().read().limits[1].in_use, 3 - free);
+        clock.set(SECOND);
+        assert_eq!((drain(&mut throttle, message), refused_for(&mut throttle, message)), (3, Some(SECOND)));
+        assert_eq!(throttle.monitor().read().limits[1].in_use, 3);
+    }
+}
+
+#[test]
+fn a_window_that_grows_a_little_gets_room_for_all_its_bookings() {
+    let (mut throttle, mut controller, clock) = live(&one("rate = '3/s'"));
+    controller.reload(&one("rate = '7/s'"));
+    for step in 0..7 {
+        clock.set(step * MS);
+        send(&mut throttle, ORDER, 1);
+    }
+    assert_eq!(
+        (refused_for(&mut throttle, ORDER), throttle.monitor().read().limits[0].in_use),
+        (Some(994 * MS), 7)
+    );
+}
+
+#[test]
 fn a_long_limit_that_replaces_a_short_one_is_held_back_for_the_short_period_only() {
     let (mut throttle, mut controller, clock) = live(&one("rate = '10/s'"));
     send(&mut throttle, ORDER, 7);
@@ -174,6 +233,7 @@ fn a_long_limit_that_replaces_a_short_one_is_held_back_for_the_short_period_only
     assert_eq!((drain(&mut throttle, ORDER), refused_for(&mut throttle, ORDER)), (3, Some(SECOND)));
     clock.set(SECOND);
     assert_eq!(drain(&mut throttle, ORDER), 990);
+    assert_eq!(free_after(WINDOW, 0, 0, "{ name = 'daily', rate = '1000/d' }"), 10);
     let before = "{ name = 's', rate = '100/s' }, { name = 'q', rate = '1/s', messages = 'q' }";
     assert_eq!(
         free_after(before, 7, 0, "{ name = 's', rate = '100/s' }, { name = 'daily', rate = '1000/d' }"),

@@ -21,6 +21,15 @@ fn a_restart_is_credited_with_the_downtime_and_no_more() {
 }
 
 #[test]
+fn a_booking_is_kept_to_the_end_of_the_longest_span() {
+    let config = parse("margin = '1h'\nlimit = [{ name = 'a', rate = '1/3660d' }]");
+    let ((mut throttle, clock), end_ns) = (start(&config), (3660 * 24 + 1) * 3600 * SECOND);
+    send(&mut throttle, ORDER, 1);
+    clock.set(end_ns - 1);
+    assert_eq!(refused_for(&mut restore(&config, &throttle.snapshot(), end_ns - 1).unwrap(), ORDER), Some(1));
+}
+
+#[test]
 fn a_crash_loop_on_the_machines_clock_gets_no_fresh_burst() {
     let config = one("rate = '10/d'");
     let (mut snapshot, mut sent) = (Throttle::new(&config).snapshot(), 0);

@@ -26,6 +26,8 @@ fn an_open_batch_holds_its_credit_however_long_it_stays_open() {
         let (mut throttle, clock) = start(&one(limit));
         let mut batch = throttle.batch();
         assert_eq!((0..9).filter(|_| batch.admit(ORDER).is_ok()).count(), 3);
+        clock.set(60 * SECOND - 9);
+        assert!(batch.admit(ORDER).is_err());
         clock.set(60 * SECOND);
         assert_eq!(batch.admit(ORDER).unwrap_err().retry_after(), Some(Duration::from_nanos(wait)));
         drop(batch);
@@ -159,6 +161,33 @@ fn more_bookings_in_transit_than_can_be_told_apart_err_on_the_safe_side() {
     }
     let free_at = |ns| (clock.set(SECOND + ns), throttle.headroom(ORDER)).1;
     assert_eq!([0, 500_500, 1_500_500, 2_000_000].map(free_at), [0, 501, 1023, 2000]);
+}
+
+#[test]
+fn every_booking_in_transit_is_told_apart_up_to_the_bound() {
+    let (mut throttle, clock) =
+        start(&parse("margin = '100us'\nlimit = [{ name = 'a', rate = '7/us', burst = 600 }]"));
+    for step in 0..600 {
+        clock.set(step * 150);
+        send(&mut throttle, ORDER, 1);
+    }
+    clock.set(100_000 + 500 * 150);
+    assert_eq!(throttle.headroom(ORDER), 500);
+}
+
+#[test]
+fn of_equal_waits_the_first_limit_is_named() {
+    let (mut throttle, _) =
+        start(&parse("limit = [{ name = 'a', rate = '1/s' }, { name = 'b', rate = '1/s' }]"));
+    send(&mut throttle, ORDER, 1);
+    assert_eq!(throttle.admit(ORDER).unwrap_err().limit(), Some("a"));
+}
+
+#[test]
+fn one_message_can_put_the_largest_bucket_a_whole_burst_in_debt() {
+    let (mut throttle, _) = start(&one("rate = '1/ns', burst = 9000000000, cost.admin = 9"));
+    send(&mut throttle, Message::HEARTBEAT.with_weight(u32::MAX), 1);
+    assert_eq!(refused_for(&mut throttle, ORDER), Some(9 * SECOND + 1));
 }
 
 #[test]
