@@ -6,6 +6,7 @@ use fix_throttle::{Class, Config, ManualClock, Outbox, Polled, Throttle};
 use hdrhistogram::Histogram;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hasher};
+use std::time::Duration;
 
 struct Item {
     class: Class,
@@ -18,6 +19,7 @@ pub struct Queue {
     outbox: Outbox<Item>,
     /// The order that each queued replace's ClOrdID stands for.
     aliases: HashMap<u64, u64>,
+    max_age: Duration,
     next_poll_ns: Option<u64>,
     delays: Histogram<u64>,
     longest_ns: u64,
@@ -35,16 +37,27 @@ impl Queue {
         Self {
             outbox: Outbox::new(config),
             aliases: HashMap::new(),
+            max_age: config.rules().outbox.max_age.unwrap_or(Duration::MAX),
             next_poll_ns: None,
             delays,
             longest_ns: 0,
         }
     }
 
+    /// For a message that the throttle admits: it needs no queueing if nothing is ahead of it.
+    pub fn lets_through(&mut self) -> bool {
+        if self.outbox.is_empty() {
+            self.delays += 0;
+        }
+        self.outbox.is_empty()
+    }
+
+    /// `wait` is what the throttle alone says of the message, if that is a time to wait.
     pub fn push(
         &mut self,
         record: &Record<'_>,
         class: Class,
+        wait: Option<Duration>,
         throttle: &mut Throttle,
         now_ns: u64,
         fates: &mut [Fates],
@@ -59,7 +72,14 @@ impl Queue {
             Ok(_) => self.aliases.extend(alias.zip(key)),
             Err(_) => fates[class as usize].refused += 1,
         }
-        self.poll(throttle, now_ns, fates);
+        match wait.filter(|_| class != Class::Cancel) {
+            // It cannot go yet and lets no other go, so the next poll can wait for it or its expiry.
+            Some(wait) => {
+                let due_ns = now_ns.saturating_add(wait.min(self.max_age).as_nanos() as u64);
+                self.next_poll_ns = Some(self.next_poll_ns.map_or(due_ns, |next_ns| next_ns.min(due_ns)));
+            }
+            None => self.poll(throttle, now_ns, fates),
+        }
     }
 
     /// Polls at each time that the outbox asks for, up to `end_ns`.
@@ -74,7 +94,7 @@ impl Queue {
             clock.set(now_ns);
             if clock.now_ns() < now_ns {
                 // The wait reaches past the end of the clock, so nothing more will ever go.
-                throttle.pause(std::time::Duration::MAX);
+                throttle.pause(Duration::MAX);
             }
             self.poll(throttle, clock.now_ns(), fates);
         }

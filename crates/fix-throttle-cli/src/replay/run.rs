@@ -68,14 +68,16 @@ impl Run {
         self.clock.set(now_ns);
 
         let queue = self.queue.as_mut().filter(|_| !matches!(class, Class::Admin | Class::Resend));
-        let refusal = match self.throttle.admit(record.message) {
-            // The outbox has the last word; this verdict only names the limit in the way.
-            Ok(permit) if queue.is_some() => {
-                permit.give_back();
-                None
-            }
-            verdict => verdict.err(),
-        };
+        let verdict = self.throttle.admit(record.message);
+        let queue = queue.and_then(|queue| (verdict.is_err() || !queue.lets_through()).then_some(queue));
+        // Where the outbox has the last word, this verdict only names the limit in the way.
+        let refusal = verdict
+            .map(|permit| {
+                if queue.is_some() {
+                    permit.give_back()
+                }
+            })
+            .err();
         let name = refusal.as_ref().and_then(|refusal| refusal.limit());
         if let Some(index) =
             name.and_then(|name| self.config.rules().limits.iter().position(|limit| limit.name == name))
@@ -84,7 +86,10 @@ impl Run {
             cells[index].bound = true;
         }
         match (queue, refusal) {
-            (Some(queue), _) => queue.push(record, class, &mut self.throttle, now_ns, &mut self.fates),
+            (Some(queue), _) => {
+                let wait = refusal.and_then(|refusal| refusal.retry_after());
+                queue.push(record, class, wait, &mut self.throttle, now_ns, &mut self.fates);
+            }
             (None, None) => self.fates[class as usize].admitted += 1,
             (None, Some(_)) => self.fates[class as usize].refused += 1,
         }
