@@ -123,6 +123,12 @@ impl Clock {
         }
     }
 
+    /// [`Self::calendar_ns`] at the moment when this clock read `at_ns`, erring late.
+    pub(crate) fn calendar_at(&self, at_ns: u64) -> u64 {
+        let reference_ns = self.reference_ns();
+        self.calendar_ns().saturating_add(at_ns).saturating_sub(reference_ns)
+    }
+
     /// A time that another process can compare with its own: UTC, or the supplied time.
     pub(crate) fn calendar_ns(&self) -> u64 {
         match self {

@@ -78,7 +78,7 @@ impl Throttle {
         put(&[
             VERSION,
             is_supplied(&self.core.clock),
-            self.core.clock.calendar_ns(),
+            self.core.clock.calendar_at(now_ns),
             self.hot.is_halted().into(),
         ]);
         put(&[self.core.paused_until_ns.saturating_sub(now_ns), self.core.plan.accounts.len() as u64]);

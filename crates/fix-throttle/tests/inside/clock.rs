@@ -147,3 +147,22 @@ fn calls_far_apart_take_one_reading_of_the_operating_systems_clock() {
     }
     assert_eq!(machine.get().os_reads, 1000);
 }
+
+#[test]
+fn a_snapshot_taken_on_a_lagging_reading_shifts_nothing() {
+    let machine = Faulty::sound();
+    let limits = vec![Limit::new("window", "1/s".parse().unwrap())];
+    let config = Config::new(Rules { limits, ..Rules::default() }).unwrap();
+    let mut throttle = Throttle::on(machine.clock(), &config);
+    assert!(throttle.admit(Message::NEW_ORDER).is_ok());
+    for _ in 0..5001 {
+        machine.advance(1000);
+        throttle.now_ns();
+    }
+    machine.advance(1000);
+    machine.get().lag_ticks = 1300;
+    assert!(throttle.now_ns() - EPOCH_NS <= 5_001_500, "the counter should be in use");
+    machine.advance(1000);
+    let mut restored = Throttle::resume(machine.clock(), &config, &throttle.snapshot()).unwrap();
+    assert_eq!(restored.wait_for(Message::NEW_ORDER).unwrap().as_nanos(), 1_000_000_000 - 5_003_000);
+}
