@@ -55,6 +55,17 @@ fn the_owner_neither_allocates_nor_frees_after_construction() {
 }
 
 #[test]
+fn dropping_the_margin_with_bookings_in_transit_allocates_nothing() {
+    let config =
+        |margin| parse(&format!("margin = '{margin}s'\nlimit = [{{ name = 'a', rate = '5/s', burst = 5 }}]"));
+    let (mut throttle, _) = crate::start(&config(1));
+    crate::send(&mut throttle, ORDER, 2);
+    let mut controller = throttle.controller().unwrap();
+    controller.reload(&config(0));
+    assert_eq!(allocation_counter::measure(|| assert_eq!(throttle.headroom(ORDER), 3)).count_total, 0);
+}
+
+#[test]
 fn a_window_takes_sixteen_bytes_a_unit_and_reloads_do_not_pile_up() {
     let counted = allocation_counter::measure(|| drop(Throttle::new(&config(100_000))));
     assert!((1_600_000..1_620_000).contains(&counted.bytes_max) && counted.bytes_current == 0, "{counted:?}");

@@ -30,6 +30,15 @@ fn a_booking_is_kept_to_the_end_of_the_longest_span() {
 }
 
 #[test]
+fn a_booking_refunded_inside_the_margin_does_not_spoil_the_snapshot() {
+    let config = parse("margin = '1s'\nlimit = [{ name = 'a', rate = '5/s', burst = 5 }]");
+    let (mut throttle, _) = start(&config);
+    send(&mut throttle, ORDER, 2);
+    assert!(throttle.refund("a", 2));
+    assert_eq!(drain(&mut restore(&config, &throttle.snapshot(), 0).unwrap(), ORDER), 5);
+}
+
+#[test]
 fn a_crash_loop_on_the_machines_clock_gets_no_fresh_burst() {
     let config = one("rate = '10/d'");
     let (mut snapshot, mut sent) = (Throttle::new(&config).snapshot(), 0);
@@ -93,7 +102,10 @@ fn nonsense_with_a_right_checksum_is_an_error_or_harmless() {
         bytes.extend(u64::from(crc32fast::hash(&bytes)).to_le_bytes());
         restore(&format_1_config(), &bytes, 2 * SECOND)
     };
-    assert_eq!(resealed(1, 2).unwrap_err(), SnapshotError::Version(2));
+    assert_eq!(
+        resealed(1, 2).unwrap_err().to_string(),
+        "the snapshot has format 2; this release reads format 1"
+    );
     assert_eq!(resealed(6, 1).unwrap_err(), SnapshotError::Damaged);
     for word in 2..FORMAT_1.len() / 8 - 1 {
         for value in [0, 1, 1 << 33, 1 << 62, u64::MAX] {
