@@ -63,6 +63,20 @@ fn a_sound_counter_is_used_and_never_corrected() {
 }
 
 #[test]
+fn the_counter_may_stray_by_a_thousandth_and_two_brackets_between_checks() {
+    for (stray_ns, corrections) in [(10_700, 0), (10_900, 1)] {
+        let machine = Faulty::sound();
+        let mut clock = machine.clock();
+        let mut poll = |count| (0..count).map(|_| (machine.advance(1000), clock.now_ns())).count();
+        poll(3000);
+        machine.advance(10 * MS);
+        machine.get().jump(stray_ns);
+        poll(2);
+        assert_eq!(clock.corrections(), corrections);
+    }
+}
+
+#[test]
 fn a_wrong_calibration_is_never_used() {
     assert_recovers(run(Faulty::TICKS_PER_US * 1015 / 1000, |_, _| {}), 1, 1);
     assert_recovers(run(Faulty::TICKS_PER_US * 985 / 1000, |_, _| {}), 1, 1);

@@ -177,7 +177,7 @@ fn each_bound_is_reached_and_one_past_it_is_refused() {
         (limits(32), limits(33), "33 limits: the most is 32"),
         (types(50), types(51), "at most 50"),
         (types(1), types(0), "would count nothing"),
-        (types(1), types(257), "at most 256"),
+        (keys(&format!("messages = {:?}", ["D"; 256])), types(300), "at most 256"),
         (name(64), name(65), "1 to 64 bytes"),
         (keys("cost = 5"), keys("cost = 6"), "could never fit"),
         (keys("cost = 1"), keys("cost = 0"), "would count nothing"),

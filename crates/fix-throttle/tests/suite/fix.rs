@@ -27,7 +27,8 @@ fn each_standard_msg_type_has_its_class_and_the_whole_value_counts() {
     }
     assert_eq!(read("CA", "1373=3|"), Ok(Message::MASS_ACTION_CANCEL));
     assert_eq!(read("CA", "1373=1|"), Ok(of_type("CA")));
-    assert_eq!(read("H", "1373=3|"), Ok(of_type("H")));
+    assert_eq!(read("UCA", "1373=3|"), Ok(of_type("UCA")));
+    assert!(read("D", "43=Y|").unwrap().is_resend() && !ORDER.is_resend());
     assert!([&b""[..], b"123456789", b"a b", b"\xff"].iter().all(|text| MsgType::new(text).is_err()));
 }
 
@@ -88,6 +89,19 @@ fn no_cut_and_no_changed_byte_gets_through() {
     assert_eq!(read("0", "x=1|"), Err(FixError::BadField));
     assert_eq!(read("A", "95=1|96=ab|"), Err(FixError::BadValue(96)));
     assert_eq!(read("A", "95=99|96=ab|"), Err(FixError::Truncated));
+}
+
+#[test]
+fn a_length_measures_its_own_data_field_only() {
+    for (length, data) in
+        [(90, 91), (93, 89), (1525, 1527), (1678, 1697), (2802, 2801), (42947, 42948), (43109, 42684)]
+    {
+        let bytes = format!("{length}=3|58=text|{data}=a|b|1=x").replace('|', "\x01");
+        let mut fields = Fields::new(bytes.as_bytes());
+        assert_eq!(fields.nth(2), Some(Ok((data, &b"a\x01b"[..]))));
+        assert_eq!((fields.rest(), fields.next()), (&b"1=x"[..], Some(Err(FixError::Truncated))));
+    }
+    assert_eq!(Fields::new(b"35").next().unwrap().unwrap_err().to_string(), "the FIX message is cut short");
 }
 
 #[test]

@@ -178,6 +178,38 @@ fn a_push_goes_by_the_latest_config() {
 }
 
 #[test]
+fn a_msg_type_gives_up_its_place_when_its_last_message_leaves() {
+    let mut session = Session::new(THREE_A_SECOND);
+    for number in 0..200 {
+        session.queue([(of_type(&format!("U{number}")), 0, "other")]);
+        assert_eq!(session.poll_at(number * SECOND), "other");
+    }
+}
+
+#[test]
+fn keys_that_share_a_hash_bucket_stay_apart() {
+    let mut rng = fastrand::Rng::with_seed(4);
+    let mut session = Session::new("outbox.capacity = 16\nlimit = [{ name = 'a', rate = '3/s' }]");
+    for _ in 0..500 {
+        let mut keys = [(); 16].map(|()| rng.u64(1..));
+        keys.iter().for_each(|&key| session.queue([(ORDER, key, "order")]));
+        rng.shuffle(&mut keys);
+        assert!(keys.iter().all(|&key| session.push(CANCEL, key, "cancel") == Ok(Pushed::Annulled)));
+        assert_eq!(session.poll_at(0).matches("removed").count(), 32);
+    }
+}
+
+#[test]
+fn a_message_stays_behind_one_that_lacks_room_in_a_shared_limit_only() {
+    let mut session = Session::new(
+        "limit = [{ name = 'shared', rate = '1/s', burst = 5, initial = 1, cost.order = 3 },
+                  { name = 'orders', rate = '1/min', initial = 0, messages = 'order' }]",
+    );
+    session.queue([(ORDER, 0, "order"), (QUOTE, 0, "quote")]);
+    assert_eq!([0, 2 * SECOND].map(|ns| session.poll_at(ns)), ["2s", "quote, 58s"]);
+}
+
+#[test]
 fn a_purge_takes_what_it_selects_but_never_a_cancel() {
     let mut session = Session::new(THREE_A_SECOND);
     session.queue([(ORDER, 1, "a"), (ORDER, 2, "b"), (CANCEL, 3, "a cancel")]);
