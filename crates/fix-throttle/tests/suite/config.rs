@@ -84,6 +84,12 @@ fn a_msg_type_beats_its_class_and_a_resend_matches_only_that_name() {
 }
 
 #[test]
+fn a_venues_own_msg_type_can_be_made_admin() {
+    let config = parse("classes.admin = 'U1'\nlimit = [{ name = 'a', rate = '9/s', weighted = 'TRUE' }]");
+    assert_eq!((config.class(of_type("U1")), costs(&config, ORDER.with_weight(2))), (Class::Admin, vec![2]));
+}
+
+#[test]
 fn naming_ca_covers_both_of_its_classes() {
     let config = one("rate = '9/s', messages = ['CA']");
     let seen = [of_type("CA"), Message::MASS_ACTION_CANCEL, Message::MASS_CANCEL]

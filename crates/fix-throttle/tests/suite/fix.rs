@@ -82,7 +82,9 @@ fn no_cut_and_no_changed_byte_gets_through() {
             assert!(Message::from_fix(&garbled).is_err(), "byte {length} as {byte}");
         }
     }
-    assert_eq!(Message::from_fix(&whole[..40]), Err(FixError::Truncated));
+    for length in [13, 40, whole.len() - 1] {
+        assert_eq!(Message::from_fix(&whole[..length]), Err(FixError::Truncated));
+    }
     assert_eq!(Message::from_fix(&[&whole[..], b"\n"].concat()), Err(FixError::BadValue(9)));
     assert_eq!(Message::from_fix(&encode("49=A|35=D|")), Err(FixError::Missing(35)));
     assert_eq!(read("0", "35=D|"), Err(FixError::BadValue(35)));

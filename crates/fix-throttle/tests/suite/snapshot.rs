@@ -39,6 +39,14 @@ fn a_booking_refunded_inside_the_margin_does_not_spoil_the_snapshot() {
 }
 
 #[test]
+fn real_downtime_is_credited() {
+    let config = one("rate = '1/20ms', initial = 0");
+    let snapshot = Throttle::new(&config).snapshot();
+    std::thread::sleep(config.rules().limits[0].rate.period() * 2);
+    assert!(Throttle::restore(&config, &snapshot).unwrap().admit(ORDER).is_ok());
+}
+
+#[test]
 fn a_crash_loop_on_the_machines_clock_gets_no_fresh_burst() {
     let config = one("rate = '10/d'");
     let (mut snapshot, mut sent) = (Throttle::new(&config).snapshot(), 0);
