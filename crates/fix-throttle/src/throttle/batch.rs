@@ -31,8 +31,8 @@ impl Batch<'_> {
 
     /// Returns the credit of the message just admitted, because it was not sent.
     ///
-    /// It does nothing if the batch's last verdict was a refusal or for another MsgType, or has been
-    /// given back already.
+    /// Pass that same message: its weight is taken on trust. Nothing happens if the batch's last verdict
+    /// was a refusal, or has been given back already.
     pub fn give_back(&mut self, message: Message) {
         self.throttle.give_back(message);
     }
