@@ -7,6 +7,8 @@ use std::collections::HashMap;
 const LIMIT: usize = 100;
 const RESERVE: usize = 10;
 const PERIOD_S: f64 = 2.5;
+/// One falls due in each of the flood's seven seconds, but orders that pass take the place of some.
+const FEWEST_HEARTBEATS: usize = 3;
 
 /// A message from the client, and when the acceptor logged it.
 struct Arrival<'a> {
@@ -72,13 +74,12 @@ fn main() {
         indices.into_iter().filter(|&index| in_window(index) > LIMIT - RESERVE).collect::<Vec<_>>()
     };
     let (replies, heartbeats): (Vec<_>, Vec<_>) =
-        while_spent(sent("0", false)).into_iter().partition(|&index| all[index].has("112", "spent"));
-    let cancels = while_spent(cancels).len();
-    assert!(
-        replies.len() == 1 && !heartbeats.is_empty() && cancels == 5,
-        "{replies:?}, {heartbeats:?}, {cancels}"
-    );
-    println!("while spent: {} heartbeats, the TestRequest's reply and {cancels} cancels", heartbeats.len());
+        while_spent(sent("0", false)).into_iter().partition(|&index| all[index].fields.contains_key("112"));
+    let (heartbeats, cancels) = (heartbeats.len(), while_spent(cancels).len());
+    assert!(heartbeats >= FEWEST_HEARTBEATS, "only {heartbeats} unprompted heartbeats while spent");
+    assert!(replies.iter().any(|&index| all[index].has("112", "spent")), "no reply to the TestRequest");
+    assert_eq!(cancels, 5, "cancels while spent");
+    println!("while spent: {heartbeats} heartbeats, the TestRequest's reply and {cancels} cancels");
 
     let name = |&index: &usize| (all[index].number("34"), all[index].number("11"));
     let replayed = sent("D", true);

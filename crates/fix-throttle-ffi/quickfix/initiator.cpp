@@ -22,8 +22,8 @@ private:
     void toAdmin(FIX::Message &message, const FIX::SessionID & /*session*/) override {
         throttle_.toAdmin(message);
     }
-    void toApp(FIX::Message &message, const FIX::SessionID & /*session*/) throw(FIX::DoNotSend) override {
-        throttle_.toApp(message);
+    void toApp(FIX::Message &message, const FIX::SessionID &session) throw(FIX::DoNotSend) override {
+        throttle_.toApp(message, session);
     }
 
     SessionThrottle &throttle_;

@@ -5,7 +5,9 @@
 #include <fix_throttle.hpp>
 #include <quickfix/Exceptions.h>
 #include <quickfix/Message.h>
+#include <quickfix/Session.h>
 
+#include <chrono>
 #include <mutex>
 #include <string>
 
@@ -15,8 +17,9 @@ public:
 
     // Call from toApp. QuickFIX spends no sequence number on a message refused there. Resends come
     // through toApp too, and are never refused: QuickFIX would turn them into gap fills.
-    void toApp(const FIX::Message &message) {
+    void toApp(const FIX::Message &message, const FIX::SessionID &session) {
         if (admit(message) != FT_OK) {
+            keepHeartbeatsFlowing(*FIX::Session::lookupSession(session));
             throw FIX::DoNotSend();
         }
     }
@@ -64,8 +67,24 @@ private:
             needsBody
                 ? ft_admit_fix(get(), reinterpret_cast<const std::uint8_t *>(encoded.data()), encoded.size())
                 : ft_admit(get(), ft_msg_type(type.c_str()), 1, resend ? FT_RESEND : 0);
+        if (status == FT_OK) {
+            lastPassed_ = std::chrono::system_clock::now();
+        }
         bookIfWritten();
         return status;
+    }
+
+    // QuickFIX restarts its heartbeat timer before it calls toApp, so refusals would silence the session.
+    // This sets the timer back. It also sends a heartbeat that is due, because under a flood QuickFIX's
+    // own thread can keep finding the timer just restarted.
+    void keepHeartbeatsFlowing(FIX::Session &session) const {
+        auto &state = dynamic_cast<FIX::SessionState &>(*session.getLog());
+        state.lastSentTime(FIX::UtcTimeStamp(std::chrono::system_clock::to_time_t(lastPassed_)));
+        if (session.isLoggedOn() && state.heartBtInt() != 0 && state.needHeartbeat()) {
+            FIX::Message heartbeat;
+            heartbeat.getHeader().setField(FIX::MsgType(FIX::MsgType_Heartbeat));
+            session.send(heartbeat);
+        }
     }
 
     void bookIfWritten() {
@@ -79,6 +98,8 @@ private:
     std::mutex mutex_;
     fix_throttle::Throttle throttle_;
     int sending_ = 0;
+    // Only the hooks use it, so QuickFIX's session mutex guards it.
+    std::chrono::system_clock::time_point lastPassed_ = std::chrono::system_clock::now();
 };
 
 #endif
