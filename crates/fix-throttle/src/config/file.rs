@@ -66,12 +66,17 @@ pub(super) fn read_file(path: &Path) -> Result<Vec<u8>, String> {
     read.map(|_| bytes).map_err(|error| error.to_string())
 }
 
+fn decode(bytes: &[u8]) -> Result<&str, ConfigError> {
+    check_length(bytes.len()).map_err(ConfigError::new)?;
+    str::from_utf8(bytes).map_err(|invalid| {
+        let mut error = ConfigError::new("this is not UTF-8; save the file as UTF-8");
+        error.line = Some(bytes[..invalid.valid_up_to()].split(|&byte| byte == b'\n').count());
+        error
+    })
+}
+
 pub(super) fn parse_file(path: &Path, bytes: Result<Vec<u8>, String>) -> Result<Config, ConfigError> {
-    let text = bytes.and_then(|bytes| {
-        check_length(bytes.len())?;
-        String::from_utf8(bytes).map_err(|error| format!("save the file as UTF-8: {error}"))
-    });
-    text.map_err(ConfigError::new).and_then(|text| text.parse()).map_err(|mut error: ConfigError| {
+    bytes.map_err(ConfigError::new).and_then(|bytes| decode(&bytes)?.parse()).map_err(|mut error| {
         error.file = Some(path.display().to_string().replace(char::is_control, "?"));
         error
     })

@@ -211,7 +211,9 @@ fn loading_names_the_file() {
     std::fs::write(&path, "\n\nmargn = 1").unwrap();
     assert!(error().starts_with("FILE: line 3: unknown key \"margn\""));
     std::fs::write(&path, b"\xff\xfem\0").unwrap();
-    assert!(error().starts_with("FILE: save the file as UTF-8"));
+    assert_eq!(error(), "FILE: line 1: this is not UTF-8; save the file as UTF-8");
+    std::fs::write(&path, b"# Latin-1\r\n\r\nmargin = '100\xb5s'\r\n").unwrap();
+    assert_eq!(error(), "FILE: line 3: this is not UTF-8; save the file as UTF-8");
     std::fs::write(&path, "\u{e9}".repeat(1 << 20)).unwrap();
     assert_eq!(error(), "FILE: a config is at most 1 MiB");
     std::fs::write(&path, FULL).unwrap();
