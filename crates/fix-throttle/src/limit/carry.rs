@@ -84,7 +84,10 @@ pub(crate) fn carry_over(
     }
 
     for (old, _) in old.iter_mut().zip(continued).filter(|(_, continued)| !continued) {
-        dropped.remember(old.name, Cap::of(old, 0, now_ns));
+        let cap = Cap::of(old, 0, now_ns);
+        if now_ns < cap.until_ns {
+            dropped.remember(old.name, cap);
+        }
     }
 }
 

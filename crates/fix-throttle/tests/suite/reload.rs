@@ -192,6 +192,24 @@ fn the_last_32_dropped_limits_are_remembered_until_they_would_be_full() {
 }
 
 #[test]
+fn dropping_unused_limits_does_not_push_a_spent_one_out_of_memory() {
+    let config = |limits: &str| {
+        parse(&format!("limit = [{limits} {{ name = 'keep', rate = '1/s', messages = 'quote' }}]"))
+    };
+    let spent = "{ name = 'spent', rate = '5/d', messages = 'order' },";
+    let other = "{ name = 'other', rate = '5/d', messages = 'cancel' },";
+    let unused: String =
+        (0..31).map(|name| format!("{{ name = '{name}', rate = '1/s', messages = 'U{name}' }},")).collect();
+    let (mut throttle, mut controller, _) = live(&config(&[spent, other].concat()));
+    assert_eq!((drain(&mut throttle, ORDER), drain(&mut throttle, Message::CANCEL)), (5, 5));
+    for limits in [&unused, "", spent] {
+        controller.reload(&config(limits));
+        throttle.headroom(ORDER);
+    }
+    assert_eq!(drain(&mut throttle, ORDER), 0);
+}
+
+#[test]
 fn a_window_takes_over_its_own_history_and_not_that_of_one_like_it() {
     let window = |name, class| format!("{{ name = '{name}', rate = '3/s', messages = '{class}' }}");
     let config = |second: String| parse(&format!("limit = [{}, {second}]", window("a", "order")));
