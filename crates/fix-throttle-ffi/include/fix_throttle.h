@@ -191,10 +191,8 @@ int32_t ft_begin_batch(FtThrottle *throttle);
 int32_t ft_book(FtThrottle *throttle);
 
 // Returns the credit of the message just admitted, because it was not sent. Call it before `ft_book`.
-int32_t ft_give_back(FtThrottle *throttle,
-                     uint64_t msg_type,
-                     uint32_t weight,
-                     uint32_t flags);
+// It does nothing after a refusal, or a second time.
+int32_t ft_give_back(FtThrottle *throttle);
 
 // The wait that the last refusal gave, in nanoseconds, or `FT_NEVER`.
 int32_t ft_refusal_wait_ns(const FtThrottle *throttle, uint64_t *out);

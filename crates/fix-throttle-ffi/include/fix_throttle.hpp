@@ -101,7 +101,7 @@ private:
 class Permit {
 public:
     Permit(Throttle &throttle, Message message)
-        : throttle_(throttle.get()), message_(message),
+        : throttle_(throttle.get()),
           status_(check(ft_admit(throttle_, message.msg_type, message.weight, message.flags))) {}
     ~Permit() { ft_book(throttle_); }
     Permit(const Permit &) = delete;
@@ -112,11 +112,10 @@ public:
     std::int32_t status() const noexcept { return status_; }
 
     // Returns the credit, because the message was not sent.
-    void give_back() { check(ft_give_back(throttle_, message_.msg_type, message_.weight, message_.flags)); }
+    void give_back() { check(ft_give_back(throttle_)); }
 
 private:
     FtThrottle *throttle_;
-    Message message_;
     std::int32_t status_;
 };
 

@@ -160,18 +160,10 @@ pub extern "C" fn ft_book(throttle: Option<&mut FtThrottle>) -> i32 {
 }
 
 /// Returns the credit of the message just admitted, because it was not sent. Call it before `ft_book`.
+/// It does nothing after a refusal, or a second time.
 #[unsafe(no_mangle)]
-pub extern "C" fn ft_give_back(
-    throttle: Option<&mut FtThrottle>,
-    msg_type: u64,
-    weight: u32,
-    flags: u32,
-) -> i32 {
-    guard(|| {
-        let message = message(msg_type, weight, flags)?;
-        ManuallyDrop::new(need(throttle, "throttle")?.inner.batch()).give_back(message);
-        Ok(())
-    })
+pub extern "C" fn ft_give_back(throttle: Option<&mut FtThrottle>) -> i32 {
+    guard(|| need(throttle, "throttle").map(|throttle| ManuallyDrop::new(throttle.inner.batch()).give_back()))
 }
 
 fn last_refusal(throttle: Option<&FtThrottle>) -> Outcome<&Refusal> {

@@ -41,7 +41,7 @@ static void verdicts(const FtConfig *config) {
     assert(headroom(throttle, ft_msg_type("CA"), 0) == 8 &&
            headroom(throttle, ft_msg_type("CA"), FT_MASS_ACTION_CANCEL) == 10);
 
-    assert(ft_admit(throttle, 'D', 3, 0) == FT_OK && ft_give_back(throttle, 'D', 3, 0) == FT_OK);
+    assert(ft_admit(throttle, 'D', 3, 0) == FT_OK && ft_give_back(throttle) == FT_OK);
     assert(ft_admit_fix(throttle, list, sizeof list - 1) == FT_OK && ft_book(throttle) == FT_OK);
     assert(fails(ft_admit_fix(throttle, list, 20), FT_ERROR_MESSAGE, "cut short"));
     assert(ft_admit(throttle, ft_msg_type("AB"), 6, 0) == FT_OK && ft_book(throttle) == FT_OK);
@@ -140,7 +140,7 @@ static void bad_input(const FtConfig *config) {
         ft_admit_fix(throttle, NULL, 9),
         ft_begin_batch(NULL),
         ft_book(NULL),
-        ft_give_back(NULL, 'D', 1, 0),
+        ft_give_back(NULL),
         ft_refusal_wait_ns(NULL, &number),
         ft_refusal_limit(NULL, NULL, 0),
         ft_wait_ns(throttle, 'D', 1, 0, NULL),

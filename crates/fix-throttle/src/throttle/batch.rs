@@ -31,10 +31,9 @@ impl Batch<'_> {
 
     /// Returns the credit of the message just admitted, because it was not sent.
     ///
-    /// Pass that same message: its weight is taken on trust. Nothing happens if the batch's last verdict
-    /// was a refusal, or has been given back already.
-    pub fn give_back(&mut self, message: Message) {
-        self.throttle.give_back(message);
+    /// Nothing happens if the batch's last verdict was a refusal, or has been given back already.
+    pub fn give_back(&mut self) {
+        self.throttle.give_back();
     }
 
     /// [`Throttle::snapshot`], with this batch's messages in it. Store it before writing them, and no
@@ -58,12 +57,11 @@ impl Drop for Batch<'_> {
 #[must_use = "hold the permit until the message has been written"]
 pub struct Permit<'a> {
     pub(super) batch: Batch<'a>,
-    pub(super) message: Message,
 }
 
 impl Permit<'_> {
     /// Returns the credit, because the message was not sent.
     pub fn give_back(mut self) {
-        self.batch.give_back(self.message);
+        self.batch.give_back();
     }
 }

@@ -1,10 +1,10 @@
 //! After the send: booking what was admitted, and renewing the allowances.
 
 use super::Throttle;
-use super::hot::{IN_ACCOUNTS, LARGEST_ALLOWANCE, NO_LANE};
+use super::hot::{IN_ACCOUNTS, LARGEST_ALLOWANCE, Last};
 use crate::bits::ones;
 use crate::limit::MOST_LIMITS;
-use crate::message::{Class, Message};
+use crate::message::Class;
 use std::mem::take;
 
 impl Throttle {
@@ -12,7 +12,7 @@ impl Throttle {
     #[inline(never)]
     pub(super) fn book(&mut self) {
         let now_ns = self.core.clock.now_ns();
-        let lane = self.hot.last_lane as usize;
+        let lane = self.hot.last.lane();
         if self.hot.open != self.hot.count(lane) {
             return self.book_mixed(now_ns);
         }
@@ -81,14 +81,15 @@ impl Throttle {
     }
 
     #[cold]
-    pub(super) fn give_back(&mut self, message: Message) {
+    pub(super) fn give_back(&mut self) {
         self.gather();
-        let last_lane = std::mem::replace(&mut self.hot.last_lane, NO_LANE) as usize;
-        if last_lane != self.core.plan.config.0.lane(message) || self.core.held_messages == 0 {
+        let last = std::mem::replace(&mut self.hot.last, Last::NONE);
+        if last == Last::NONE || self.core.held_messages == 0 {
             return;
         }
-        for (account, units) in self.core.plan.accounts.iter_mut().zip(self.core.plan.config.costs(message)) {
-            account.held = account.held.saturating_sub(units);
+        let weight = last.weight().unwrap_or(self.core.decided_weight);
+        for account in &mut self.core.plan.accounts {
+            account.held = account.held.saturating_sub(account.prices.units(last.lane(), 1, weight));
         }
         self.core.held_messages -= 1;
     }

@@ -1,6 +1,6 @@
 //! The exact verdict, for when the hot line cannot say yes.
 
-use super::hot::NO_LANE;
+use super::hot::Last;
 use super::{Cause, Refusal, Throttle};
 use crate::bits::ones;
 use crate::message::Message;
@@ -54,12 +54,12 @@ impl Throttle {
                 // While something is held, the wait depends on when that gets booked.
                 self.core.last_refused =
                     (self.hot.open == 0).then_some(LastRefused { message, spent: self.hot.spent, obstacle });
-                self.hot.last_lane = NO_LANE;
+                self.hot.last = Last::NONE;
                 return self.refuse(&obstacle, now_ns);
             }
         }
         self.hold(lane, 1, message.weight());
-        self.hot.last_lane = lane as u32;
+        (self.hot.last, self.core.decided_weight) = (Last::decided(lane), message.weight());
         self.renew(now_ns);
         Ok(())
     }
@@ -96,7 +96,7 @@ impl Throttle {
             plan.take_over(&mut self.core.plan.accounts, &mut self.core.dropped, now_ns);
             std::mem::swap(plan, &mut self.core.plan);
             self.hot.split_lanes = self.core.plan.config.0.split_lanes;
-            self.hot.last_lane = NO_LANE;
+            self.hot.last = Last::NONE;
             self.core.board.announce(self.core.plan.generation);
         });
         self.renew(now_ns);

@@ -13,8 +13,30 @@ use std::mem::offset_of;
 pub(super) const LARGEST_ALLOWANCE: u32 = 0xFFFF;
 /// In `open`: some of what is held has been moved to the accounts.
 pub(super) const IN_ACCOUNTS: u32 = 1 << 31;
-/// A lane that no config uses.
-pub(super) const NO_LANE: u32 = MOST_LANES as u32 - 1;
+
+/// The last verdict, while that can be given back: its weight above its lane, so that it takes one store.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Last(u32);
+
+impl Last {
+    /// It has a lane that no config uses.
+    pub(super) const NONE: Self = Self(MOST_LANES as u32 - 1);
+
+    /// A verdict of the slow path, whose weight may not fit here.
+    pub(super) fn decided(lane: usize) -> Self {
+        Self(u32::MAX << 8 | lane as u32)
+    }
+
+    #[inline]
+    pub(super) fn lane(self) -> usize {
+        self.0 as usize % MOST_LANES
+    }
+
+    /// `None` if the slow path decided it.
+    pub(super) fn weight(self) -> Option<u32> {
+        Some(self.0 >> 8).filter(|&weight| weight <= LARGEST_ALLOWANCE)
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Lane {
@@ -27,8 +49,8 @@ pub(super) struct Lane {
 pub(crate) struct Hot {
     /// The count in all tallies, plus `IN_ACCOUNTS`. Zero when there is nothing to book.
     pub(super) open: u32,
-    /// The lane of the last verdict while that can be given back, or `NO_LANE`. Most bookings have no other.
-    pub(super) last_lane: u32,
+    /// Most bookings have no other lane than this one's.
+    pub(super) last: Last,
     /// At most `LARGEST_ALLOWANCE`, and at least any lane's count or weight.
     pub(super) spent: u32,
     /// A copy of the config's.
@@ -44,7 +66,7 @@ crate::sync::assert_layout!(Owned::<Hot>::OFFSET + offset_of!(Hot, lanes) + 4 * 
 
 impl Hot {
     pub(super) fn new(split_lanes: u16) -> Self {
-        Self { open: 0, last_lane: 0, spent: 0, split_lanes, lanes: [Lane::default(); MOST_LANES] }
+        Self { open: 0, last: Last::NONE, spent: 0, split_lanes, lanes: [Lane::default(); MOST_LANES] }
     }
 
     /// Admits the message if that is surely right. `false` only means that it takes a closer look.
@@ -59,7 +81,7 @@ impl Hot {
         self.spent = spent as u32;
         self.lanes[lane].tally += 1 << 16 | weight;
         self.open += 1;
-        self.last_lane = lane as u32;
+        self.last = Last(weight << 8 | lane as u32);
         true
     }
 

@@ -67,6 +67,8 @@ struct Core {
     paused_until_ns: u64,
     /// How many messages the accounts' `held` stand for.
     held_messages: u64,
+    /// The weight of the last message that the slow path admitted.
+    decided_weight: u32,
     dropped: Dropped,
     inbox: Inbox<Plan>,
     controller: Option<Controller>,
@@ -112,6 +114,7 @@ impl Throttle {
             last_refused: None,
             paused_until_ns: 0,
             held_messages: 0,
+            decided_weight: 0,
             dropped,
             inbox,
         };
@@ -131,7 +134,7 @@ impl Throttle {
     pub fn admit(&mut self, message: Message) -> Result<Permit<'_>, Refusal> {
         let mut batch = self.batch();
         batch.admit(message)?;
-        Ok(Permit { batch, message })
+        Ok(Permit { batch })
     }
 
     /// Opens a batch, for messages that are written together.

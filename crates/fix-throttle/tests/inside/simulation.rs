@@ -53,7 +53,7 @@ impl Session {
             let verdict = batch.admit(message(sent));
             world.judge(sent, verdict);
             if verdict.is_ok() && world.rng.u8(..20) == 0 {
-                batch.give_back(message(sent));
+                batch.give_back();
                 world.limits.iter_mut().for_each(|limit| limit.held -= limit.spec.units(sent.0, sent.1));
             } else if verdict.is_ok() {
                 world.write(sent);

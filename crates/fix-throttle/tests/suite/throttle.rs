@@ -59,7 +59,7 @@ fn a_permit_given_back_costs_nothing_and_no_more_can_be_given_back_than_was_take
     let (mut throttle, _) = start(&one("rate = '2/s'"));
     (0..9).for_each(|_| throttle.admit(ORDER).unwrap().give_back());
     assert_eq!(drain(&mut throttle, ORDER), 2);
-    throttle.batch().give_back(ORDER);
+    throttle.batch().give_back();
     assert_eq!((drain(&mut throttle, ORDER), throttle.monitor().read().admitted), (0, 2));
 }
 
@@ -69,13 +69,25 @@ fn only_the_message_just_admitted_can_be_given_back_and_only_once() {
     let mut batch = throttle.batch();
     (0..5).for_each(|_| batch.admit(ORDER).unwrap());
     assert!(batch.admit(ORDER.with_weight(5)).is_err());
-    batch.give_back(ORDER.with_weight(5));
+    batch.give_back();
     batch.admit(ORDER).unwrap();
-    (0..2).for_each(|_| batch.give_back(ORDER));
-    batch.admit(ORDER).unwrap();
-    batch.give_back(Message::CANCEL);
+    (0..2).for_each(|_| batch.give_back());
     drop(batch);
-    assert_eq!(drain(&mut throttle, ORDER), 3);
+    assert_eq!(drain(&mut throttle, ORDER), 4);
+}
+
+#[test]
+fn giving_back_returns_the_last_message_s_own_cost() {
+    // 70,000 is past what the hot line tallies, so each kind of verdict follows each.
+    for (kept, returned) in [(3, 7), (7, 3), (3, 0), (3, 70_000), (70_000, 3), (70_000, 70_001)] {
+        let (mut throttle, _) = start(&one("rate = '1000000/s', cost = { cancel = 2 }"));
+        let mut batch = throttle.batch();
+        batch.admit(ORDER.with_weight(kept)).unwrap();
+        batch.admit(Message::CANCEL.with_weight(returned)).unwrap();
+        batch.give_back();
+        drop(batch);
+        assert_eq!(throttle.headroom(ORDER), u64::from(1_000_000 - kept));
+    }
 }
 
 #[test]
