@@ -73,7 +73,9 @@ fn only_the_message_just_admitted_can_be_given_back_and_only_once() {
     batch.admit(ORDER).unwrap();
     (0..2).for_each(|_| batch.give_back());
     drop(batch);
-    assert_eq!(drain(&mut throttle, ORDER), 4);
+    send(&mut throttle, ORDER, 1);
+    throttle.batch().give_back(); // too late: it has been booked
+    assert_eq!((drain(&mut throttle, ORDER), throttle.monitor().read().admitted), (3, 9));
 }
 
 #[test]
