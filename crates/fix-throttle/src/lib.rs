@@ -33,7 +33,7 @@
 //! 2. **Never under.** A message is refused only when a limit has no room, and the wait reported is
 //!    the shortest that works.
 //! 3. **Never in the way.** A verdict or a booking takes no lock, allocation, sleep or atomic
-//!    read-modify-write, and does not panic.
+//!    read-modify-write, and does not panic. The verdict that applies a reload makes one atomic swap.
 //! 4. **A refusal changes nothing.**
 //!
 //! One throttle serves one session, from one thread at a time. It cannot enforce a limit that several
