@@ -62,13 +62,12 @@ pub fn ratelimit(per_second: u64, burst: u64) -> ratelimit::Ratelimiter {
 /// leaky-bucket, full, and refilled at its finest step. With fairness off it reads no clock while it has
 /// tokens.
 pub fn leaky(per_second: u64, burst: u64) -> leaky_bucket::RateLimiter {
-    let (refill, step) = if per_second < 1000 { (per_second, 1000) } else { (per_second / 1000, 1) };
     let mut builder = leaky_bucket::RateLimiter::builder();
     builder
         .max(burst as usize)
         .initial(burst as usize)
-        .refill(refill as usize)
-        .interval(Duration::from_millis(step))
+        .refill(per_second as usize / 1000)
+        .interval(Duration::from_millis(1))
         .fair(false)
         .build()
 }

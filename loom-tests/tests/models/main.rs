@@ -21,8 +21,8 @@ fn config(limits: &[(&str, &str, Option<u64>)]) -> Config {
     Config::new(Rules { limits: limits.iter().map(limit).collect(), ..Rules::default() }).unwrap()
 }
 
-fn start(config: &Config) -> Box<Throttle> {
-    Box::new(Throttle::with_clock(config, &ManualClock::new(0)))
+fn start(config: &Config) -> Throttle {
+    Throttle::with_clock(config, &ManualClock::new(0))
 }
 
 fn drain(throttle: &mut Throttle) -> usize {
@@ -128,7 +128,7 @@ fn a_change_of_kind_duplicates_no_credit_and_the_owner_may_go_first() {
 fn no_reader_sees_half_of_a_booking() {
     explore([10, 11, 12, 13], |race| {
         let clock = ManualClock::new(0);
-        let mut throttle = Box::new(Throttle::with_clock(&config(&[("a", "1/ns", Some(99))]), &clock));
+        let mut throttle = Throttle::with_clock(&config(&[("a", "1/ns", Some(99))]), &clock);
         drop(throttle.admit(ORDER.with_weight(50)));
         clock.set(40);
         let monitor = throttle.monitor();

@@ -4,7 +4,7 @@ mod record;
 mod time;
 
 pub use record::{Direction, Record, SessionId, Skip};
-pub use time::Stamp;
+pub use time::{SECOND_NS, Stamp};
 
 use memchr::memmem::Finder;
 use std::io::{self, Read};

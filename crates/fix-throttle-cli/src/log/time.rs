@@ -3,7 +3,7 @@
 use super::record::number;
 use jiff::civil::Date;
 
-const SECOND_NS: u64 = 1_000_000_000;
+pub const SECOND_NS: u64 = 1_000_000_000;
 
 #[derive(Clone, Copy)]
 pub struct Stamp {

@@ -1,8 +1,6 @@
 //! The log's time, made steady.
 
-use crate::log::Stamp;
-
-const SECOND_NS: u64 = 1_000_000_000;
+use crate::log::{SECOND_NS, Stamp};
 
 #[derive(Default)]
 pub struct LogTime {

@@ -55,8 +55,8 @@ impl Config {
     }
 }
 
-fn check_length(bytes: usize) -> Result<(), &'static str> {
-    if bytes > LONGEST_CONFIG { Err("a config is at most 1 MiB") } else { Ok(()) }
+fn check_length(bytes: usize) -> Result<(), ConfigError> {
+    if bytes > LONGEST_CONFIG { Err(ConfigError::new("a config is at most 1 MiB")) } else { Ok(()) }
 }
 
 /// Reads no more than it takes to tell that a file is too long.
@@ -67,7 +67,7 @@ pub(super) fn read_file(path: &Path) -> Result<Vec<u8>, String> {
 }
 
 fn decode(bytes: &[u8]) -> Result<&str, ConfigError> {
-    check_length(bytes.len()).map_err(ConfigError::new)?;
+    check_length(bytes.len())?;
     str::from_utf8(bytes).map_err(|invalid| {
         let mut error = ConfigError::new("this is not UTF-8; save the file as UTF-8");
         error.line = Some(bytes[..invalid.valid_up_to()].split(|&byte| byte == b'\n').count());
@@ -86,7 +86,7 @@ impl FromStr for Config {
     type Err = ConfigError;
 
     fn from_str(text: &str) -> Result<Self, ConfigError> {
-        check_length(text.len()).map_err(ConfigError::new)?;
+        check_length(text.len())?;
         let source = Source { text, line_ends: text.match_indices('\n').map(|(index, _)| index).collect() };
         let table = DeTable::parse(text).map_err(|error| {
             let line = error.span().map(|span| source.line(span.start));

@@ -207,7 +207,7 @@ impl<T> Outbox<T> {
         let urgency = match class {
             Class::Admin | Class::Resend => 0,
             Class::Cancel => 1,
-            _ => 3 - u8::from(node.is_expedited),
+            _ => 3 - u8::from(self.store.is_expedited(link)),
         };
         (urgency, node.ticket)
     }

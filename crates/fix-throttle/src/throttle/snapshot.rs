@@ -57,8 +57,9 @@ impl std::error::Error for SnapshotError {}
 impl Throttle {
     /// The credit, the pause and the kill switch as bytes, for [`Throttle::restore`].
     ///
-    /// It allocates, and takes 16 bytes for each booking that a window holds, up to one for each of its units. It knows nothing of
-    /// messages sent after it: to survive a crash, see [`Batch::snapshot`](crate::Batch::snapshot).
+    /// It allocates, and takes 16 bytes for each booking that a window holds, up to one for each of its
+    /// units. It knows nothing of messages sent after it: to survive a crash, see
+    /// [`Batch::snapshot`](crate::Batch::snapshot).
     ///
     /// ```
     /// use fix_throttle::{Config, Message, Throttle};

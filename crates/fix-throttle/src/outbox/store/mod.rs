@@ -32,8 +32,6 @@ pub(super) struct Node<T> {
     pub(super) class: Class,
     kind: u8,
     has_key: bool,
-    /// Whether a cancel waits for it.
-    pub(super) is_expedited: bool,
 }
 
 /// The queued messages that differ only in weight.
@@ -94,7 +92,6 @@ impl<T> Store<T> {
             class: Class::Order,
             kind: 0,
             has_key: false,
-            is_expedited: false,
         };
         Self {
             nodes: (1..=capacity as Link).map(node).collect(),
@@ -156,6 +153,12 @@ impl<T> Store<T> {
         })
     }
 
+    /// Whether a cancel waits for it.
+    #[inline]
+    pub(super) fn is_expedited(&self, link: Link) -> bool {
+        self.kinds[usize::from(self[link].kind) % MOST_KINDS].sort.1
+    }
+
     /// Moves the messages that a cancel waits for into kinds of their own, which can go first.
     pub(super) fn expedite_before(&mut self, cancel: Link) {
         let mut link = self[cancel].earlier;
@@ -167,7 +170,7 @@ impl<T> Store<T> {
             }
             self.count_in(kind);
             self.count_out(old.into());
-            (self[link].kind, self[link].is_expedited, self[link].children) = (kind as u8, true, [NONE; 2]);
+            (self[link].kind, self[link].children) = (kind as u8, [NONE; 2]);
             if earlier == NONE {
                 self.join_heap(link);
             }
@@ -221,7 +224,6 @@ impl<T> Store<T> {
             class,
             kind: kind as u8,
             has_key,
-            is_expedited: false,
         };
 
         if earlier != NONE {
