@@ -1,4 +1,4 @@
-//! Judges the QuickFIX example from the acceptor's own log: `judge_quickfix LOG`.
+//! Judges the QuickFIX and QuickFIX/J examples from the acceptor's own log: `judge_quickfix LOG`.
 //!
 //! It uses nothing of the library. Its numbers are those of `quickfix/throttle.toml`.
 
@@ -11,6 +11,8 @@ const ADMIN_ROOM: usize = 4;
 const PERIOD_S: f64 = 2.5;
 /// One falls due in each of the flood's seven seconds, but orders that pass take the place of some.
 const FEWEST_HEARTBEATS: usize = 3;
+/// The ClOrdID of the first order that is tried while logged off, or in the halt.
+const IN_VAIN: u64 = 1_000_000;
 
 /// A message from the client, and when the acceptor logged it.
 struct Arrival<'a> {
@@ -29,8 +31,9 @@ impl Arrival<'_> {
 }
 
 fn read(line: &str) -> Option<Arrival<'_>> {
-    let (stamp, message) = line.split_once(" : ")?;
+    let (stamp, message) = line.split_once(": ")?;
     let second = stamp
+        .trim_end()
         .split_once('-')?
         .1
         .split(':')
@@ -63,6 +66,10 @@ fn main() {
         (0..all.len()).filter(|&index| !all[index].has("43", "Y")).map(in_window).max().unwrap_or(0);
     assert!(busiest <= LIMIT && orders.len() > 2 * LIMIT, "{} orders, {busiest} in one window", orders.len());
     println!("{} orders; at most {busiest} of {LIMIT} in a window, heartbeats included", orders.len());
+
+    let let_out =
+        all.iter().filter(|arrival| arrival.has("35", "D") && arrival.number("11") >= IN_VAIN).count();
+    assert_eq!(let_out, 0, "orders from before the logon or from the halt");
 
     let numbers: Vec<_> =
         all.iter().filter(|arrival| !arrival.has("43", "Y")).map(|arrival| arrival.number("34")).collect();
@@ -98,4 +105,8 @@ fn main() {
         orders.len()
     );
     println!("all {} orders replayed, none gap-filled", replayed.len());
+
+    // The orders were replayed only once, so the second request had none of them.
+    assert_eq!((sent("H", false).len(), sent("H", true).len()), (1, 1), "status requests and their resends");
+    println!("no order let out by the logon, the halt, or the resend in the halt");
 }

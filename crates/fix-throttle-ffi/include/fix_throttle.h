@@ -5,7 +5,8 @@
  *
  * Any pointer may be null, which is an error unless stated otherwise. One that is not null must be
  * valid: a live handle, text that ends in a zero byte, or a buffer of the stated length. Use a handle
- * from one thread at a time, except that a config, a ledger, a kill switch or a monitor may be shared. */
+ * from one thread at a time, except that these may be shared: a config, a clock, a ledger, a kill
+ * switch, a monitor and a reading. */
 
 #ifndef FIX_THROTTLE_H
 #define FIX_THROTTLE_H
@@ -13,8 +14,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// As a wait: waiting will not help.
+#define FT_NEVER 18446744073709551615ull
+
+// As a wait: room comes when the venue answers, not with time. Any smaller
+// wait is a number of nanoseconds.
+#define FT_AFTER_ANSWER 18446744073709551614ull
+
 // The version of the ABI that this header describes. Each version only adds to the one before.
-#define FT_ABI_VERSION 4
+#define FT_ABI_VERSION 2
 
 // Done; for a verdict, admitted.
 #define FT_OK 0
@@ -27,6 +35,12 @@
 
 // The kill switch is on.
 #define FT_REFUSED_HALTED 3
+
+// The outbox has no room.
+#define FT_REFUSED_FULL 4
+
+// An `ft_hook_` call has done nothing yet: repeat it with the encoded message.
+#define FT_NEEDS_BYTES 5
 
 // A pointer is null.
 #define FT_ERROR_NULL -1
@@ -52,6 +66,9 @@
 // A ledger, or one of its sessions, cannot be opened or reloaded.
 #define FT_ERROR_LEDGER -8
 
+// Room for any limit's name and its zero byte.
+#define FT_NAME_CAPACITY 65
+
 // The most tags that a config counts by, and so the most keys that a message needs.
 #define FT_MOST_KEYS 2
 
@@ -73,21 +90,54 @@
 // a first send. Send a gap fill in its place. `ft_wait_ns` and `ft_headroom` read it as `FT_RESEND`.
 #define FT_RESEND_UNLESS_HALTED 16
 
-// As a wait: waiting will not help.
-#define FT_NEVER 18446744073709551615ull
+// As an order's number: the message is about no one order.
+#define FT_NO_ORDER 18446744073709551615ull
 
-// As a wait: room comes when the venue answers, not with time. Any smaller
-// wait is a number of nanoseconds.
-#define FT_AFTER_ANSWER 18446744073709551614ull
+// A poll's outcome: no message has come back. Poll again after `wait_ns`, or after a push, an answer, a refund or
+// a ring of the doorbell. The wait is `FT_NEVER` if the outbox is empty.
+#define FT_POLLED_WAIT 0
 
-// Room for any limit's name and its zero byte.
-#define FT_NAME_CAPACITY 65
+// A poll's outcome: the message is admitted. Write it, and then call `ft_book`.
+#define FT_POLLED_RELEASED 1
+
+// A poll's outcome: it reached `max_age` unsent.
+#define FT_POLLED_EXPIRED 2
+
+// A poll's outcome: waiting will not help it. The `ft_refusal_` calls say why.
+#define FT_POLLED_REFUSED 3
+
+// A poll's outcome: a cancel for its order was pushed after it.
+#define FT_POLLED_CANCELLED 4
+
+// A poll's outcome: it is a cancel for an order that was never sent.
+#define FT_POLLED_ANNULLED 5
+
+// A poll's outcome: a mass cancel was pushed after it.
+#define FT_POLLED_MASS_CANCELLED 6
+
+// A poll's outcome: it is a replace for an order that left unsent.
+#define FT_POLLED_ORDER_NOT_SENT 7
+
+// A poll's outcome: a newer quote or replace for its order took its turn.
+#define FT_POLLED_SUPERSEDED 8
+
+// A poll's outcome: `ft_outbox_purge` picked it.
+#define FT_POLLED_PURGED 9
+
+// A poll's outcome: `ft_outbox_clear` was called.
+#define FT_POLLED_CLEARED 10
+
+// Time supplied by the caller, for tests and backtests. It may be freed while throttles still go by it.
+typedef struct FtClock FtClock;
 
 // Validated rules. It may be freed as soon as the call that takes it returns.
 typedef struct FtConfig FtConfig;
 
 // The single writer of a throttle's config. It can also work the kill switch.
 typedef struct FtController FtController;
+
+// Tells of each halt, resume and reload of a throttle, from any thread or process.
+typedef struct FtDoorbell FtDoorbell;
 
 // A throttle's kill switch. Any threads may use one at once, and none waits for another.
 typedef struct FtKillSwitch FtKillSwitch;
@@ -98,13 +148,25 @@ typedef struct FtLedger FtLedger;
 // A reader of a throttle's counters.
 typedef struct FtMonitor FtMonitor;
 
+// A throttle's counters and limits at one moment.
+typedef struct FtReading FtReading;
+
 // Bounds retries to a share of the successes.
 typedef struct FtRetryBudget FtRetryBudget;
 
 // One session's throttle.
 typedef struct FtThrottle FtThrottle;
 
-// A throttle's counters. Later versions may add fields at the end, each a `uint64_t`.
+// Reports a config file's contents once they have stopped changing.
+typedef struct FtWatcher FtWatcher;
+
+// One value of one tag, from `ft_key`. It is plain data, good for any throttle in any process. All zero is no key.
+typedef struct {
+  // Opaque.
+  uint64_t words[2];
+} FtKey;
+
+// A throttle's counters. A yes is 1 and a no is 0. Later versions may add fields at the end, each a `uint64_t`.
 typedef struct {
   // Messages booked.
   uint64_t admitted;
@@ -116,237 +178,77 @@ typedef struct {
   uint64_t refused_halted;
   // How often the processor's counter was found at odds with the operating system's clock.
   uint64_t clock_corrections;
+  // How many of the refusals were of cancels.
+  uint64_t cancels_refused;
+  // Whether the throttle is open.
+  uint64_t alive;
+  // Whether its kill switch or an operator has halted it.
+  uint64_t halted;
+  // What is left of a pause.
+  uint64_t paused_ns;
+  // Whether a config has been handed over that the owner has yet to apply.
+  uint64_t reload_pending;
+  // Whether the latest reload failed.
+  uint64_t reload_failed;
+  // Messages in the outbox.
+  uint64_t outbox_queued;
+  // How long ago the oldest of them was pushed.
+  uint64_t outbox_oldest_ns;
+  // Messages that expired in the outbox.
+  uint64_t outbox_expired;
+  // Messages that were removed from it.
+  uint64_t outbox_removed;
+  // Messages that came back from it refused.
+  uint64_t outbox_refused;
+  // Messages that it had no room for.
+  uint64_t outbox_full;
+  // How many limits are in force.
+  uint64_t limits;
 } FtCounters;
 
-// How much of one limit is in use. Later versions may add fields at the end, each a `uint64_t`.
+// How much of one limit is in use: by all sessions if it is shared, and by its fullest key if it has `per`.
+// A yes is 1 and a no is 0. Later versions may add fields at the end, each a `uint64_t`.
 typedef struct {
   // Units not free now.
   uint64_t in_use;
-  // The window's count or the bucket's burst.
+  // The window's count or the bucket's burst. With `hosts`, this host's floor and loan together.
   uint64_t size;
+  // Units that orders could take now.
+  uint64_t left_for_orders;
+  // The most units in use during the last 60 to 70 seconds.
+  uint64_t peak;
+  // This session's messages that it has refused.
+  uint64_t refused;
+  // Those that it would have refused, while it was on trial.
+  uint64_t would_refuse;
+  // Whether the sessions of a ledger spend it together.
+  uint64_t shared;
+  // Whether it is enforced, and not on trial.
+  uint64_t enforced;
+  // With `per`, how many keys have units in use.
+  uint64_t keys_in_use;
+  // With `hosts`, the borrowed units that this host can spend now.
+  uint64_t borrowed;
+  // With `hosts`, whether the agent is running and the store is lending to it.
+  uint64_t lending;
 } FtLimitUse;
 
-// One value of one tag, from `ft_key`. It is plain data, good for any throttle in any process. All zero is no key.
+// What one poll found.
 typedef struct {
-  // Opaque.
-  uint64_t words[2];
-} FtKey;
+  // An `FT_POLLED_` value. Send the message only on `FT_POLLED_RELEASED`.
+  uint32_t outcome;
+  // Where the message is in your array, unless the outcome is `FT_POLLED_WAIT`. The next push may use it again.
+  uint32_t place;
+  // For `FT_POLLED_WAIT`.
+  uint64_t wait_ns;
+} FtPolled;
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
-// Reads a TOML file.
-int32_t ft_config_load(const char *path, FtConfig **out);
-
-// Reads TOML text.
-int32_t ft_config_parse(const char *toml, FtConfig **out);
-
-// Gets a built-in venue config by name.
-int32_t ft_config_preset(const char *name, FtConfig **out);
-
-// Frees a config, or does nothing with null.
-void ft_config_free(FtConfig *config);
-
-// Takes the throttle's one controller, for another thread. A second call is an error until
-// `ft_controller_free` has freed the first.
-int32_t ft_controller_new(FtThrottle *throttle, FtController **out);
-
-// Frees a controller, or does nothing with null. A halt stays in force.
-void ft_controller_free(FtController *controller);
-
-// Hands over a whole config, which the owner applies by its next verdict. A shared limit's numbers change
-// for all sessions at once.
-//
-// On a ledger it can fail with `FT_ERROR_LEDGER`, and the running config then stays: the ledger has no
-// space or is damaged, the throttle has been freed, or the config changes more than the numbers of a
-// shared limit that other sessions are using.
-int32_t ft_reload(FtController *controller,
-                  const FtConfig *config);
-
-// Sets `*out` to 1 if the owner has applied the latest config, and otherwise to 0, as after a failed reload.
-int32_t ft_is_applied(const FtController *controller,
-                      int32_t *out);
-
-// Turns the kill switch on: only cancels, messages that reduce risk, status requests, admin
-// messages and resends pass.
-int32_t ft_halt(FtController *controller);
-
-// Lifts the kill switch.
-int32_t ft_resume(FtController *controller);
-
-// Creates a reader of the counters, for any threads.
-int32_t ft_monitor_new(const FtThrottle *throttle, FtMonitor **out);
-
-// Frees a monitor, or does nothing with null.
-void ft_monitor_free(FtMonitor *monitor);
-
-// Reads the counters. Pass `sizeof(FtCounters)` as `size`: no more than that is written, and a field
-// that this library does not have is set to 0.
-int32_t ft_counters_sized(const FtMonitor *monitor,
-                          FtCounters *out,
-                          size_t size);
-
-// `ft_counters_sized` for the fields up to `clock_corrections`. It will never set a later one.
-int32_t ft_counters(const FtMonitor *monitor, FtCounters *out);
-
-// Reads the use of the limit of this name. Pass `sizeof(FtLimitUse)` as `size`: no more than that is
-// written, and a field that this library does not have is set to 0.
-int32_t ft_limit_use_sized(const FtMonitor *monitor,
-                           const char *limit,
-                           FtLimitUse *out,
-                           size_t size);
-
-// `ft_limit_use_sized` for `in_use` and `size`. It will never set a later field.
-int32_t ft_limit_use(const FtMonitor *monitor, const char *limit, FtLimitUse *out);
-
-// The library's `FT_ABI_VERSION`. It has all that the header declares if this is no less than the header's.
-uint32_t ft_abi_version(void);
-
-// Why this thread's last failing call failed. It is never null, and lasts until the next one fails.
-const char *ft_last_error(void);
-
-// Sets `*out` to 1 if a limit on outstanding units counts such a message, and otherwise to 0.
-int32_t ft_awaits_answer(FtThrottle *throttle, uint64_t msg_type, uint32_t flags, int32_t *out);
-
-// Reports the venue's answer to a message, which frees its outstanding units. Name the message as it was
-// admitted, and only once however many replies it draws. `keys` may be null if `key_count` is 0.
-int32_t ft_answered(FtThrottle *throttle,
-                    uint64_t msg_type,
-                    uint32_t weight,
-                    uint32_t flags,
-                    const FtKey *keys,
-                    size_t key_count);
-
-// `ft_answered` for the encoded message that was sent, not the reply.
-int32_t ft_answered_fix(FtThrottle *throttle, const uint8_t *message, size_t length);
-
-// Reports that no answer will come to anything sent so far, which frees all of this session's outstanding
-// units. They last through a restart, so call it before each logon.
-int32_t ft_disconnected(FtThrottle *throttle);
-
-// Hands booked units back to the limit of this name.
-int32_t ft_refund(FtThrottle *throttle, const char *limit, uint64_t units);
-
-// `ft_refund` for one key, which may be null for none.
-int32_t ft_refund_key(FtThrottle *throttle, const char *limit, const FtKey *key, uint64_t units);
-
-// Raises the use of the limit of this name to `used` units, as the venue reports it. It never lowers it.
-// `key` may be null for none.
-int32_t ft_raise(FtThrottle *throttle,
-                 const char *limit,
-                 const FtKey *key,
-                 uint64_t used);
-
-// Makes the key for `length` bytes of a tag's value, such as a symbol. Make it once and keep it.
-int32_t ft_key(uint32_t tag, const char *value, size_t length, FtKey *out);
-
-// Creates a handle to the kill switch. There may be any number, with or without a controller.
-int32_t ft_kill_switch_new(const FtThrottle *throttle, FtKillSwitch **out);
-
-// Frees a kill switch's handle, or does nothing with null. A halt stays in force.
-void ft_kill_switch_free(FtKillSwitch *kill_switch);
-
-// Turns the kill switch on, as `ft_halt` does, for every verdict that starts after this returns.
-int32_t ft_kill_switch_halt(const FtKillSwitch *kill_switch);
-
-// Lifts the kill switch.
-int32_t ft_kill_switch_resume(const FtKillSwitch *kill_switch);
-
-// Sets `*out` to 1 if the kill switch is on, and otherwise to 0.
-int32_t ft_kill_switch_is_halted(const FtKillSwitch *kill_switch, int32_t *out);
-
-// Opens the ledger in a directory, and creates both if need be. It fails on any system but Linux.
-//
-// A directory in memory, such as one under `/dev/shm`, survives any crash of a process. One on a disk
-// also survives a reboot.
-int32_t ft_ledger_open(const char *directory,
-                       FtLedger **out);
-
-// Creates the throttle of a session, which goes on where the last one of that name stopped, however
-// that stopped. It spends the limits marked `shared` together with the ledger's other sessions.
-//
-// A name has one throttle at a time, until that is freed or its process ends. Open it after any
-// `fork`: a child must not use or free its parent's, and if the parent dies, the name stays taken
-// until the child execs or ends.
-int32_t ft_ledger_throttle(const FtLedger *ledger,
-                           const char *session,
-                           const FtConfig *config,
-                           FtThrottle **out);
-
-// Frees a ledger's handle, or does nothing with null. Its throttles stay valid, and its files stay.
-void ft_ledger_free(FtLedger *ledger);
-
-// Packs a MsgType, its last character in the lowest byte, so `'D'` is a new order as it stands.
-// Returns 0, which no call accepts, if the text is null or no MsgType.
-uint64_t ft_msg_type(const char *msg_type);
-
-// Creates a full budget, by the config's `[retry]` table.
-int32_t ft_retry_budget_new(const FtConfig *config, FtRetryBudget **out);
-
-// Frees a budget, or does nothing with null.
-void ft_retry_budget_free(FtRetryBudget *budget);
-
-// Deposits for an order that the venue accepted.
-int32_t ft_record_success(FtRetryBudget *budget);
-
-// Pays for one retry. `FT_REFUSED_LIMIT` means drop it.
-int32_t ft_try_retry(FtRetryBudget *budget);
-
-// Creates a throttle with no ledger: it starts afresh, and shares no limit with another.
-int32_t ft_throttle_new(const FtConfig *config, FtThrottle **out);
-
-// Creates a throttle that goes on from a snapshot, credited with the time since it was taken.
-int32_t ft_throttle_restore(const FtConfig *config,
-                            const uint8_t *snapshot,
-                            size_t length,
-                            FtThrottle **out);
-
-// Frees a throttle, or does nothing with null. Its controller, kill switches and monitors stay valid.
-void ft_throttle_free(FtThrottle *throttle);
-
-// Decides one message, of `weight` 1 as a rule. On `FT_OK`, write it and then call `ft_book`.
-//
-// If that call is forgotten the message keeps its credit, and is booked late: by the next `ft_book`,
-// or outside a batch by the next refusal, or `ft_wait_ns` or `ft_headroom` that finds no room.
-int32_t ft_admit(FtThrottle *throttle,
-                 uint64_t msg_type,
-                 uint32_t weight,
-                 uint32_t flags);
-
-// `ft_admit` for a message with up to `FT_MOST_KEYS` keys, in any order. `keys` may be null if `key_count` is 0.
-int32_t ft_admit_keyed(FtThrottle *throttle,
-                       uint64_t msg_type,
-                       uint32_t weight,
-                       uint32_t flags,
-                       const FtKey *keys,
-                       size_t key_count);
-
-// `ft_admit` for one whole encoded FIX message, which gives the MsgType, the weight, the flags, and the keys
-// that the config in force counts by.
-int32_t ft_admit_fix(FtThrottle *throttle,
-                     const uint8_t *message,
-                     size_t length);
-
-// `ft_admit_fix`, with flags for what the bytes cannot say, such as `FT_REDUCES_RISK`.
-int32_t ft_admit_fix_flags(FtThrottle *throttle,
-                           const uint8_t *message,
-                           size_t length,
-                           uint32_t flags);
-
-// Writes the tags that the config in force counts by to `out`, which has room for `FT_MOST_KEYS`. The rest are 0.
-int32_t ft_key_tags(FtThrottle *throttle,
-                    uint32_t *out);
-
-// Opens a batch: admit any number of messages, write them, and then call `ft_book` once.
-int32_t ft_begin_batch(FtThrottle *throttle);
-
-// Reads the clock, books all that has been admitted, and ends any batch.
-int32_t ft_book(FtThrottle *throttle);
-
-// Returns the credit of the message just admitted, because it was not sent. Call it before `ft_book`.
-// It does nothing after a refusal, after any call on this throttle has failed, or a second time.
-int32_t ft_give_back(FtThrottle *throttle);
+// Sets `*out` to the `FT_REFUSED_` cause of the last refusal.
+int32_t ft_refusal_cause(const FtThrottle *throttle, int32_t *out);
 
 // The wait that the last refusal gave, in nanoseconds, or `FT_NEVER` or `FT_AFTER_ANSWER`.
 int32_t ft_refusal_wait_ns(const FtThrottle *throttle, uint64_t *out);
@@ -390,14 +292,287 @@ int32_t ft_headroom_keyed(FtThrottle *throttle,
                           size_t key_count,
                           uint64_t *out);
 
+// Sets `*out` to 1 if the throttle is halted, by its kill switch or by an operator, and otherwise to 0.
+int32_t ft_is_halted(FtThrottle *throttle,
+                     int32_t *out);
+
+// Creates a clock that reads `now_ns`, from any origin. A limit on the calendar takes it as the time since 1970.
+int32_t ft_clock_new(uint64_t now_ns,
+                     FtClock **out);
+
+// Frees a clock's handle, or does nothing with null.
+void ft_clock_free(FtClock *clock);
+
+// Moves the clock to `now_ns`. An earlier time changes nothing, and time stops at `INT64_MAX`.
+int32_t ft_clock_set(const FtClock *clock, uint64_t now_ns);
+
+// The latest time set.
+int32_t ft_clock_now_ns(const FtClock *clock, uint64_t *out);
+
+// Reads a TOML file.
+int32_t ft_config_load(const char *path, FtConfig **out);
+
+// Reads TOML text.
+int32_t ft_config_parse(const char *toml, FtConfig **out);
+
+// Gets a built-in venue config by name.
+int32_t ft_config_preset(const char *name, FtConfig **out);
+
+// Creates a copy of `config` with the limits that a venue announced in a throttle group (tags 1610 to 1619).
+// `fields` is a whole message, or any SOH-separated part of one. Reserves and the margin are kept.
+//
+// `unit_ns` stands in for a missing ThrottleTimeUnit(1615). With 0 that means seconds, as the standard says.
+int32_t ft_config_with_throttle_group(const FtConfig *config,
+                                      const uint8_t *fields,
+                                      size_t length,
+                                      uint64_t unit_ns,
+                                      FtConfig **out);
+
+// Frees a config, or does nothing with null.
+void ft_config_free(FtConfig *config);
+
+// Takes the throttle's one controller, for another thread. A second call is an error until
+// `ft_controller_free` has freed the first.
+int32_t ft_controller_new(FtThrottle *throttle, FtController **out);
+
+// Frees a controller, or does nothing with null. A halt stays in force.
+void ft_controller_free(FtController *controller);
+
+// Hands over a whole config, which the owner applies by its next verdict. A shared limit's numbers change
+// for all sessions at once.
+//
+// On a ledger it can fail with `FT_ERROR_LEDGER`, and the running config then stays: the ledger has no
+// space or is damaged, the throttle has been freed, or the config changes more than the numbers of a
+// shared limit that other sessions are using.
+int32_t ft_reload(FtController *controller,
+                  const FtConfig *config);
+
+// Sets `*out` to 1 if the owner has applied the latest config, and otherwise to 0, as after a failed reload.
+int32_t ft_is_applied(const FtController *controller,
+                      int32_t *out);
+
+// Turns the kill switch on: only cancels, messages that reduce risk, status requests, admin
+// messages and resends pass.
+int32_t ft_halt(FtController *controller);
+
+// Lifts the kill switch.
+int32_t ft_resume(FtController *controller);
+
+// Creates a doorbell. There may be any number, each for one thread at a time.
+int32_t ft_doorbell_new(const FtThrottle *throttle, FtDoorbell **out);
+
+// Frees a doorbell, or does nothing with null.
+void ft_doorbell_free(FtDoorbell *doorbell);
+
+// Sleeps for `most_ns`, or until it rings. Sets `*out` to 1 if it has rung since the last call, and otherwise to 0.
+// It also rings once when the throttle is freed.
+int32_t ft_doorbell_wait(FtDoorbell *doorbell,
+                         uint64_t most_ns,
+                         int32_t *out);
+
+// The library's `FT_ABI_VERSION`. It has all that the header declares if this is no less than the header's.
+uint32_t ft_abi_version(void);
+
+// Why this thread's last failing call failed. It is never null, and lasts until the next one fails.
+const char *ft_last_error(void);
+
+// Reports the venue's answer to a message, which frees its outstanding units. Name the message as it was
+// admitted, and only once however many replies it draws. `keys` may be null if `key_count` is 0.
+int32_t ft_answered(FtThrottle *throttle,
+                    uint64_t msg_type,
+                    uint32_t weight,
+                    uint32_t flags,
+                    const FtKey *keys,
+                    size_t key_count);
+
+// `ft_answered` for the encoded message that was sent, not the reply.
+int32_t ft_answered_fix(FtThrottle *throttle, const uint8_t *message, size_t length);
+
+// Reports that no answer will come to anything sent so far, which frees all of this session's outstanding
+// units. They last through a restart, so call it before each logon.
+int32_t ft_disconnected(FtThrottle *throttle);
+
 // Refuses all but admin messages and resends for this long.
 int32_t ft_pause(FtThrottle *throttle, uint64_t nanoseconds);
 
 // Ends a pause now.
 int32_t ft_unpause(FtThrottle *throttle);
 
+// Hands booked units back to the limit of this name.
+int32_t ft_refund(FtThrottle *throttle, const char *limit, uint64_t units);
+
+// `ft_refund` for one key, which may be null for none.
+int32_t ft_refund_key(FtThrottle *throttle, const char *limit, const FtKey *key, uint64_t units);
+
+// Raises the use of the limit of this name to `used` units, as the venue reports it. It never lowers it.
+// `key` may be null for none.
+int32_t ft_raise(FtThrottle *throttle,
+                 const char *limit,
+                 const FtKey *key,
+                 uint64_t used);
+
+// The verdict on a message that an engine is about to send. Call it with a null `message`, and if the status is
+// `FT_NEEDS_BYTES`, again with the encoded message. On `FT_OK`, call `ft_book` after the write.
+//
+// Pass `FT_RESEND` if it has PossDupFlag(43)=Y, which here works as `FT_RESEND_UNLESS_HALTED`. A Logon frees all
+// outstanding units. A message that takes one is remembered for `ft_hook_received`, which allocates.
+int32_t ft_hook_admit(FtThrottle *throttle,
+                      uint64_t msg_type,
+                      uint32_t flags,
+                      const uint8_t *message,
+                      size_t length);
+
+// Shows the throttle a message from the venue. Call it with a null `message`, and if the status is `FT_NEEDS_BYTES`,
+// again with the encoded message.
+//
+// The first reply that names a message of `ft_hook_admit` frees its outstanding units. It may do so by ClOrdID(11),
+// QuoteID(117), RefSeqNum(45) or BusinessRejectRefID(379).
+int32_t ft_hook_received(FtThrottle *throttle,
+                         const uint8_t *message,
+                         size_t length);
+
+// Makes the key for `length` bytes of a tag's value, such as a symbol. Make it once and keep it.
+int32_t ft_key(uint32_t tag, const char *value, size_t length, FtKey *out);
+
+// Creates a handle to the kill switch. There may be any number, with or without a controller.
+int32_t ft_kill_switch_new(const FtThrottle *throttle, FtKillSwitch **out);
+
+// Frees a kill switch's handle, or does nothing with null. A halt stays in force.
+void ft_kill_switch_free(FtKillSwitch *kill_switch);
+
+// Turns the kill switch on, as `ft_halt` does, for every verdict that starts after this returns.
+int32_t ft_kill_switch_halt(const FtKillSwitch *kill_switch);
+
+// Lifts the kill switch.
+int32_t ft_kill_switch_resume(const FtKillSwitch *kill_switch);
+
 // Sets `*out` to 1 if the kill switch is on, and otherwise to 0.
-int32_t ft_is_halted(FtThrottle *throttle, int32_t *out);
+int32_t ft_kill_switch_is_halted(const FtKillSwitch *kill_switch, int32_t *out);
+
+// Opens the ledger in a directory, and creates both if need be. It fails on any system but Linux.
+//
+// A directory in memory, such as one under `/dev/shm`, survives any crash of a process. One on a disk
+// also survives a reboot.
+int32_t ft_ledger_open(const char *directory,
+                       FtLedger **out);
+
+// `ft_ledger_open` on supplied time, or with a null `clock` on the machine's. Supplied time must have the same
+// origin whenever the ledger is opened.
+int32_t ft_ledger_open_with_clock(const char *directory,
+                                  const FtClock *clock,
+                                  FtLedger **out);
+
+// Creates a ledger with no files, on supplied time, for tests and backtests.
+int32_t ft_ledger_in_memory(const FtClock *clock, FtLedger **out);
+
+// Creates the throttle of a session, which goes on where the last one of that name stopped, however
+// that stopped. It spends the limits marked `shared` together with the ledger's other sessions.
+//
+// A name has one throttle at a time, until that is freed or its process ends. Open it after any
+// `fork`: a child must not use or free its parent's, and if the parent dies, the name stays taken
+// until the child execs or ends.
+int32_t ft_ledger_throttle(const FtLedger *ledger,
+                           const char *session,
+                           const FtConfig *config,
+                           FtThrottle **out);
+
+// Halts one session as an operator does, or with a null `session` the whole account, in every process and
+// through restarts. `fix-throttle status` shows the user and the reason. No kill switch can lift it.
+int32_t ft_ledger_halt(const FtLedger *ledger,
+                       const char *session,
+                       const char *user,
+                       const char *reason);
+
+// Lifts an operator's halt of one session, and its kill switch. With a null `session`, lifts that of the account.
+int32_t ft_ledger_resume(const FtLedger *ledger,
+                         const char *session);
+
+// Frees a ledger's handle, or does nothing with null. Its throttles stay valid, and its files stay.
+void ft_ledger_free(FtLedger *ledger);
+
+// Packs a MsgType, its last character in the lowest byte, so `'D'` is a new order as it stands.
+// Returns 0, which no call accepts, if the text is null or no MsgType.
+uint64_t ft_msg_type(const char *msg_type);
+
+// Creates a reader of the counters, for any threads.
+int32_t ft_monitor_new(const FtThrottle *throttle, FtMonitor **out);
+
+// Frees a monitor, or does nothing with null.
+void ft_monitor_free(FtMonitor *monitor);
+
+// Creates a reading of the counters and of every limit in force. The throttle's owner does not wait for it.
+int32_t ft_reading_new(const FtMonitor *monitor,
+                       FtReading **out);
+
+// Frees a reading, or does nothing with null.
+void ft_reading_free(FtReading *reading);
+
+// Gives a reading's counters. Pass `sizeof(FtCounters)` as `size`: no more than that is written, and a field
+// that this library does not have is set to 0.
+int32_t ft_reading_counters(const FtReading *reading,
+                            FtCounters *out,
+                            size_t size);
+
+// Gives the name and the use of one of a reading's limits, in the config's order. `index` is below the
+// counters' `limits`, `name` has room for `FT_NAME_CAPACITY` bytes, and `size` is `sizeof(FtLimitUse)`.
+int32_t ft_reading_limit(const FtReading *reading,
+                         size_t index,
+                         char *name,
+                         FtLimitUse *out,
+                         size_t size);
+
+// Reads the counters up to `clock_corrections`, with no reading to free. It will never set a later field.
+int32_t ft_counters(const FtMonitor *monitor,
+                    FtCounters *out);
+
+// Reads `in_use` and `size` of the limit of this name. It will never set a later field.
+int32_t ft_limit_use(const FtMonitor *monitor, const char *limit, FtLimitUse *out);
+
+// Gives the throttle its one outbox, by the `[outbox]` table of the config in force. It is freed with the throttle.
+//
+// Sets `*places` to the length of the array that you need for your messages.
+int32_t ft_outbox_open(FtThrottle *throttle,
+                       uint32_t *places);
+
+// Queues a message, named as in `ft_admit_keyed`. On `FT_OK`, store it in your array at `*place`: it comes back from
+// `ft_outbox_poll` exactly once. `FT_REFUSED_FULL` means that it was not queued.
+//
+// `order` is a number for the order that it is about, or `FT_NO_ORDER`. Give an order, its replaces and its cancel the
+// same one, and give later orders higher ones.
+int32_t ft_outbox_push(FtThrottle *throttle,
+                       uint64_t msg_type,
+                       uint32_t weight,
+                       uint32_t flags,
+                       const FtKey *keys,
+                       size_t key_count,
+                       uint64_t order,
+                       uint32_t *place);
+
+// Hands back one message, or says when to poll again. It opens a batch: poll until `FT_POLLED_WAIT`, write what
+// was released, and then call `ft_book` once.
+int32_t ft_outbox_poll(FtThrottle *throttle,
+                       FtPolled *out);
+
+// How many messages have yet to come back.
+int32_t ft_outbox_length(FtThrottle *throttle, size_t *out);
+
+// Removes the queued orders, replaces and quotes whose place has a byte other than 0 in `picked`.
+int32_t ft_outbox_purge(FtThrottle *throttle, const uint8_t *picked, size_t length);
+
+// Removes everything, cancels included, as after a disconnect.
+int32_t ft_outbox_clear(FtThrottle *throttle);
+
+// Creates a full budget, by the config's `[retry]` table.
+int32_t ft_retry_budget_new(const FtConfig *config, FtRetryBudget **out);
+
+// Frees a budget, or does nothing with null.
+void ft_retry_budget_free(FtRetryBudget *budget);
+
+// Deposits for an order that the venue accepted.
+int32_t ft_record_success(FtRetryBudget *budget);
+
+// Pays for one retry. `FT_REFUSED_LIMIT` means drop it.
+int32_t ft_try_retry(FtRetryBudget *budget);
 
 // Saves the credit, unbooked messages included, and sets `*length` to the snapshot's size. It does so
 // on `FT_ERROR_BUFFER` too, so a call with a `capacity` of 0 asks for the size.
@@ -405,6 +580,82 @@ int32_t ft_snapshot(FtThrottle *throttle,
                     uint8_t *buffer,
                     size_t capacity,
                     size_t *length);
+
+// Creates a throttle that goes on from a snapshot, credited with the time since it was taken.
+int32_t ft_throttle_restore(const FtConfig *config,
+                            const uint8_t *snapshot,
+                            size_t length,
+                            FtThrottle **out);
+
+// `ft_throttle_restore` on supplied time, or with a null `clock` on the machine's.
+int32_t ft_throttle_restore_with_clock(const FtConfig *config,
+                                       const uint8_t *snapshot,
+                                       size_t length,
+                                       const FtClock *clock,
+                                       FtThrottle **out);
+
+// Creates a throttle with no ledger: it starts afresh, and shares no limit with another.
+int32_t ft_throttle_new(const FtConfig *config, FtThrottle **out);
+
+// `ft_throttle_new` on supplied time, or with a null `clock` on the machine's.
+int32_t ft_throttle_new_with_clock(const FtConfig *config, const FtClock *clock, FtThrottle **out);
+
+// Frees a throttle, or does nothing with null. The handles that were taken from it stay valid.
+void ft_throttle_free(FtThrottle *throttle);
+
+// Decides one message, of `weight` 1 as a rule. On `FT_OK`, write it and then call `ft_book`.
+//
+// If that call is forgotten the message keeps its credit, and is booked late: by the next `ft_book`,
+// or outside a batch by the next refusal, or `ft_wait_ns` or `ft_headroom` that finds no room.
+int32_t ft_admit(FtThrottle *throttle,
+                 uint64_t msg_type,
+                 uint32_t weight,
+                 uint32_t flags);
+
+// `ft_admit` for a message with up to `FT_MOST_KEYS` keys, in any order. `keys` may be null if `key_count` is 0.
+int32_t ft_admit_keyed(FtThrottle *throttle,
+                       uint64_t msg_type,
+                       uint32_t weight,
+                       uint32_t flags,
+                       const FtKey *keys,
+                       size_t key_count);
+
+// `ft_admit` for one whole encoded FIX message, which gives the MsgType, the weight, the flags, and the keys
+// that the config in force counts by.
+int32_t ft_admit_fix(FtThrottle *throttle,
+                     const uint8_t *message,
+                     size_t length);
+
+// `ft_admit_fix`, with flags for what the bytes cannot say, such as `FT_REDUCES_RISK`.
+int32_t ft_admit_fix_flags(FtThrottle *throttle,
+                           const uint8_t *message,
+                           size_t length,
+                           uint32_t flags);
+
+// Opens a batch: admit any number of messages, write them, and then call `ft_book` once.
+int32_t ft_begin_batch(FtThrottle *throttle);
+
+// Reads the clock, books all that has been admitted, and ends any batch.
+int32_t ft_book(FtThrottle *throttle);
+
+// Returns the credit of the message just admitted, because it was not sent. Call it before `ft_book`.
+// It does nothing after a refusal, after any call on this throttle has failed, or a second time.
+int32_t ft_give_back(FtThrottle *throttle);
+
+// Watches a file, whose contents count as saved once they have stayed the same for `quiet_ns`. The first
+// contents are reported too. `clock` may be null, for the machine's.
+int32_t ft_watcher_new(const char *path,
+                       uint64_t quiet_ns,
+                       const FtClock *clock,
+                       FtWatcher **out);
+
+// Frees a watcher, or does nothing with null.
+void ft_watcher_free(FtWatcher *watcher);
+
+// Reads the file. For each change that has settled, it once sets `*out` to a new config, or fails with
+// `FT_ERROR_CONFIG`. At all other times it sets `*out` to null.
+int32_t ft_watcher_poll(FtWatcher *watcher,
+                        FtConfig **out);
 
 #ifdef __cplusplus
 }  // extern "C"

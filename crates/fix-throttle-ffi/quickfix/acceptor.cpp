@@ -1,4 +1,5 @@
-// A venue that logs one session, and tests it while its throttle is spent: acceptor SETTINGS
+// A venue that logs one session, and tests it while its throttle is spent and in a halt: acceptor SETTINGS
+#include <fix_throttle/quickfix.hpp>
 #include <quickfix/Application.h>
 #include <quickfix/FileLog.h>
 #include <quickfix/MessageStore.h>
@@ -20,6 +21,24 @@ bool waitUntilLoggedOnIs(bool wanted, FIX::Session &session) {
     return session.isLoggedOn() == wanted;
 }
 
+void askForEverything(FIX::Session &session) {
+    FIX::Message resendRequest;
+    resendRequest.getHeader().setField(FIX::MsgType(FIX::MsgType_ResendRequest));
+    resendRequest.setField(FIX::BeginSeqNo(1));
+    resendRequest.setField(FIX::EndSeqNo(0));
+    session.send(resendRequest);
+}
+
+// The client's one application message in its halt is a status request.
+class Venue : public FIX::NullApplication {
+    void fromApp(const FIX::Message &message,
+                 const FIX::SessionID &session) FIX_THROTTLE_THROWS_FIELD_NOT_FOUND override {
+        if (message.getHeader().getField(FIX::FIELD::MsgType) == FIX::MsgType_OrderStatusRequest) {
+            askForEverything(*FIX::Session::lookupSession(session));
+        }
+    }
+};
+
 bool examine(FIX::Session &session) {
     if (!waitUntilLoggedOnIs(true, session)) {
         return false;
@@ -31,11 +50,7 @@ bool examine(FIX::Session &session) {
     session.send(testRequest);
 
     std::this_thread::sleep_for(milliseconds(5500));
-    FIX::Message resendRequest;
-    resendRequest.getHeader().setField(FIX::MsgType(FIX::MsgType_ResendRequest));
-    resendRequest.setField(FIX::BeginSeqNo(1));
-    resendRequest.setField(FIX::EndSeqNo(0));
-    session.send(resendRequest);
+    askForEverything(session);
     return waitUntilLoggedOnIs(false, session);
 }
 
@@ -46,7 +61,7 @@ int main(int argc, char **argv) try {
         throw std::invalid_argument("usage: acceptor SETTINGS");
     }
     const FIX::SessionSettings settings(argv[1]);
-    FIX::NullApplication application;
+    Venue application;
     FIX::MemoryStoreFactory store;
     FIX::FileLogFactory log(settings);
     FIX::SocketAcceptor acceptor(application, store, settings, log);

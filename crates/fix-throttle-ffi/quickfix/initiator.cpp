@@ -1,17 +1,18 @@
 // Floods a venue with orders through a throttle: initiator SETTINGS THROTTLE_CONFIG LEDGER
-#include "session_throttle.hpp"
-
+#include <fix_throttle/quickfix.hpp>
 #include <quickfix/Application.h>
 #include <quickfix/MessageStore.h>
 #include <quickfix/Session.h>
 #include <quickfix/SocketInitiator.h>
 
+#include <atomic>
 #include <chrono>
 #include <iostream>
 #include <thread>
 
 namespace {
 
+using fix_throttle::SessionThrottle;
 using std::chrono::steady_clock;
 
 class Trader : public FIX::NullApplication {
@@ -22,16 +23,17 @@ private:
     void toAdmin(FIX::Message &message, const FIX::SessionID & /*session*/) override {
         throttle_.toAdmin(message);
     }
-    void toApp(FIX::Message &message, const FIX::SessionID &session) THROWS_DO_NOT_SEND override {
+    void toApp(FIX::Message &message,
+               const FIX::SessionID &session) FIX_THROTTLE_THROWS_DO_NOT_SEND override {
         throttle_.toApp(message, session);
     }
     void onLogout(const FIX::SessionID & /*session*/) override { throttle_.onLogout(); }
     void fromAdmin(const FIX::Message &message,
-                   const FIX::SessionID & /*session*/) THROWS_FIELD_NOT_FOUND override {
+                   const FIX::SessionID & /*session*/) FIX_THROTTLE_THROWS_FIELD_NOT_FOUND override {
         throttle_.received(message);
     }
     void fromApp(const FIX::Message &message,
-                 const FIX::SessionID & /*session*/) THROWS_FIELD_NOT_FOUND override {
+                 const FIX::SessionID & /*session*/) FIX_THROTTLE_THROWS_FIELD_NOT_FOUND override {
         throttle_.received(message);
     }
 
@@ -78,9 +80,20 @@ void flood(SessionThrottle &throttle, const FIX::SessionID &session) {
     std::cout << sent << " orders sent, " << refused << " refused\n";
 }
 
-void noteWithheld(const FIX::Message &message) {
-    std::cout << "withheld by a halt: message " << message.getHeader().getField(FIX::FIELD::MsgSeqNum)
-              << '\n';
+// Tries orders that must never reach the venue, now or as resends.
+void tryInVain(SessionThrottle &throttle, const FIX::SessionID &session) {
+    for (int number = 1000000; number < 1000020; ++number) {
+        send(throttle, session, "D", number);
+    }
+}
+
+// The venue answers the status request by asking for everything again.
+void haltWithRoomInTheLimit(SessionThrottle &throttle, const FIX::SessionID &session) {
+    throttle.with([](fix_throttle::Throttle &own) { fix_throttle::KillSwitch(own).halt(); });
+    std::this_thread::sleep_for(std::chrono::seconds(3));
+    tryInVain(throttle, session);
+    send(throttle, session, "H", 0);
+    std::this_thread::sleep_for(std::chrono::seconds(1));
 }
 
 } // namespace
@@ -95,13 +108,16 @@ int main(int argc, char **argv) try {
     }
     const FIX::SessionID session = *settings.getSessions().begin();
     const auto config = fix_throttle::Config::load(argv[2]);
-    SessionThrottle throttle(fix_throttle::Ledger::open(argv[3]), session.toString(), config, noteWithheld);
+    std::atomic<int> withheld{0};
+    SessionThrottle throttle(fix_throttle::Ledger::open(argv[3]), session.toString(), config,
+                             [&](const FIX::Message &) { ++withheld; });
     Trader trader(throttle);
     FIX::MemoryStoreFactory store;
     FIX::SocketInitiator initiator(trader, store, settings);
     const std::unique_ptr<FIX::Initiator, void (*)(FIX::Initiator *)> running(
         &initiator, [](FIX::Initiator *own) { own->stop(); });
 
+    tryInVain(throttle, session);
     initiator.start();
     for (int waited = 0; !FIX::Session::lookupSession(session)->isLoggedOn(); ++waited) {
         if (waited == 1000) {
@@ -110,6 +126,8 @@ int main(int argc, char **argv) try {
         std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
     flood(throttle, session);
+    haltWithRoomInTheLimit(throttle, session);
+    std::cout << withheld << " resends withheld by the halt\n";
     return 0;
 } catch (const std::exception &error) {
     std::cerr << "initiator: " << error.what() << '\n';

@@ -1,9 +1,10 @@
 //! Configs.
 
-use crate::edge::{FT_ERROR_CONFIG, create, fail, text};
-use fix_throttle::{Config, ConfigError};
+use crate::edge::{FT_ERROR_CONFIG, FT_ERROR_MESSAGE, bytes, create, fail, need, text};
+use fix_throttle::{Config, ConfigError, ThrottleGroup};
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
+use std::time::Duration;
 
 /// Validated rules. It may be freed as soon as the call that takes it returns.
 pub struct FtConfig(pub(crate) Config);
@@ -51,6 +52,27 @@ pub unsafe extern "C" fn ft_config_preset(
 ) -> i32 {
     // SAFETY: the header's contract.
     unsafe { read(name, "name", out, Config::preset) }
+}
+
+/// Creates a copy of `config` with the limits that a venue announced in a throttle group (tags 1610 to 1619).
+/// `fields` is a whole message, or any SOH-separated part of one. Reserves and the margin are kept.
+///
+/// `unit_ns` stands in for a missing ThrottleTimeUnit(1615). With 0 that means seconds, as the standard says.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ft_config_with_throttle_group(
+    config: Option<&FtConfig>,
+    fields: *const u8,
+    length: usize,
+    unit_ns: u64,
+    out: Option<&mut MaybeUninit<*mut FtConfig>>,
+) -> i32 {
+    create(out, || {
+        let unit = (unit_ns > 0).then(|| Duration::from_nanos(unit_ns));
+        // SAFETY: the header's contract.
+        let group = ThrottleGroup::from_fix(unsafe { bytes(fields, length) }?, unit);
+        let group = group.map_err(|error| fail(FT_ERROR_MESSAGE, error))?;
+        group.apply_to(&need(config, "config")?.0).map(FtConfig).map_err(|error| fail(FT_ERROR_CONFIG, error))
+    })
 }
 
 /// Frees a config, or does nothing with null.

@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 
 /// The version of the ABI that this header describes. Each version only adds to the one before.
-pub const FT_ABI_VERSION: u32 = 4;
+pub const FT_ABI_VERSION: u32 = 2;
 
 /// The library's `FT_ABI_VERSION`. It has all that the header declares if this is no less than the header's.
 #[unsafe(no_mangle)]
@@ -24,6 +24,10 @@ pub const FT_REFUSED_LIMIT: i32 = 1;
 pub const FT_REFUSED_PAUSED: i32 = 2;
 /// The kill switch is on.
 pub const FT_REFUSED_HALTED: i32 = 3;
+/// The outbox has no room.
+pub const FT_REFUSED_FULL: i32 = 4;
+/// An `ft_hook_` call has done nothing yet: repeat it with the encoded message.
+pub const FT_NEEDS_BYTES: i32 = 5;
 /// A pointer is null.
 pub const FT_ERROR_NULL: i32 = -1;
 /// Text is not UTF-8, a name or flag is unknown, or the call makes no sense now.
@@ -41,6 +45,9 @@ pub const FT_ERROR_PANIC: i32 = -7;
 /// A ledger, or one of its sessions, cannot be opened or reloaded.
 pub const FT_ERROR_LEDGER: i32 = -8;
 
+/// Room for any limit's name and its zero byte.
+pub const FT_NAME_CAPACITY: usize = 65;
+
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
 }
@@ -56,7 +63,7 @@ pub(crate) type Outcome<T = ()> = Result<T, i32>;
 
 #[cold]
 pub(crate) fn fail(status: i32, why: impl Display) -> i32 {
-    let text = CString::new(why.to_string()).unwrap_or_default();
+    let text = CString::new(why.to_string().replace('\0', "\\0")).unwrap_or_default();
     // A thread that is exiting has nowhere to keep the message.
     LAST_ERROR.try_with(|error| error.replace(text)).ok();
     status
@@ -79,6 +86,10 @@ pub(crate) fn need<T>(pointer: Option<T>, name: &str) -> Outcome<T> {
 #[inline(never)]
 fn null(name: &str) -> i32 {
     fail(FT_ERROR_NULL, format_args!("{name} is null"))
+}
+
+pub(crate) fn no_such_limit(name: &str) -> i32 {
+    fail(FT_ERROR_ARGUMENT, format_args!("there is no limit {name:?}"))
 }
 
 /// Sets `*out` to a new handle, or to null if there is none.
@@ -128,6 +139,15 @@ pub(crate) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Outcome<&'a
     text.to_str().map_err(|error| fail(FT_ERROR_ARGUMENT, format_args!("{name} is not UTF-8: {error}")))
 }
 
+/// As [`text`], where null means none.
+///
+/// # Safety
+/// As for [`text`].
+pub(crate) unsafe fn optional_text<'a>(pointer: *const c_char, name: &str) -> Outcome<Option<&'a str>> {
+    // SAFETY: the caller's promise.
+    (!pointer.is_null()).then(|| unsafe { text(pointer, name) }).transpose()
+}
+
 /// # Safety
 /// `pointer` is null, or `length` bytes that outlive `'a`.
 #[inline]
@@ -152,6 +172,17 @@ pub(crate) unsafe fn copy_out(source: &[u8], buffer: *mut u8, capacity: usize) -
     // SAFETY: the caller's promise and the two checks above. `source` is ours, so they do not overlap.
     unsafe { buffer.as_ptr().copy_from_nonoverlapping(source.as_ptr(), source.len()) };
     Ok(())
+}
+
+/// Copies a limit's name and a zero byte, without allocating.
+///
+/// # Safety
+/// As for [`copy_out`].
+pub(crate) unsafe fn copy_name(name: &str, buffer: *mut c_char, capacity: usize) -> Outcome {
+    let mut ended = [0; FT_NAME_CAPACITY];
+    ended[..name.len()].copy_from_slice(name.as_bytes());
+    // SAFETY: the caller's promise.
+    unsafe { copy_out(&ended[..=name.len()], buffer.cast(), capacity) }
 }
 
 #[test]

@@ -10,7 +10,7 @@ pub const FT_MOST_KEYS: usize = 2;
 
 /// One value of one tag, from `ft_key`. It is plain data, good for any throttle in any process. All zero is no key.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct FtKey {
     /// Opaque.
     pub words: [u64; 2],

@@ -1,7 +1,8 @@
 //! Ledgers, and the throttles of their sessions.
 
+use crate::clock::FtClock;
 use crate::config::FtConfig;
-use crate::edge::{FT_ERROR_LEDGER, Outcome, create, fail, need, text};
+use crate::edge::{FT_ERROR_LEDGER, Outcome, create, fail, guard, need, optional_text, text};
 use crate::throttle::FtThrottle;
 use fix_throttle::{Ledger, LedgerError};
 use std::ffi::c_char;
@@ -15,12 +16,15 @@ pub(crate) fn ledger_failed(error: LedgerError) -> i32 {
 }
 
 #[cfg(target_os = "linux")]
-fn open(directory: &str) -> Outcome<Ledger> {
-    Ledger::open(directory).map_err(ledger_failed)
+fn open(directory: &str, clock: Option<&FtClock>) -> Outcome<Ledger> {
+    match clock {
+        Some(clock) => Ledger::open_with_clock(directory, &clock.0).map_err(ledger_failed),
+        None => Ledger::open(directory).map_err(ledger_failed),
+    }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn open(directory: &str) -> Outcome<Ledger> {
+fn open(directory: &str, _: Option<&FtClock>) -> Outcome<Ledger> {
     Err(fail(FT_ERROR_LEDGER, format_args!("{directory}: a ledger needs Linux")))
 }
 
@@ -34,7 +38,28 @@ pub unsafe extern "C" fn ft_ledger_open(
     out: Option<&mut MaybeUninit<*mut FtLedger>>,
 ) -> i32 {
     // SAFETY: the header's contract.
-    create(out, || open(unsafe { text(directory, "directory") }?).map(FtLedger))
+    unsafe { ft_ledger_open_with_clock(directory, None, out) }
+}
+
+/// `ft_ledger_open` on supplied time, or with a null `clock` on the machine's. Supplied time must have the same
+/// origin whenever the ledger is opened.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ft_ledger_open_with_clock(
+    directory: *const c_char,
+    clock: Option<&FtClock>,
+    out: Option<&mut MaybeUninit<*mut FtLedger>>,
+) -> i32 {
+    // SAFETY: the header's contract.
+    create(out, || open(unsafe { text(directory, "directory") }?, clock).map(FtLedger))
+}
+
+/// Creates a ledger with no files, on supplied time, for tests and backtests.
+#[unsafe(no_mangle)]
+pub extern "C" fn ft_ledger_in_memory(
+    clock: Option<&FtClock>,
+    out: Option<&mut MaybeUninit<*mut FtLedger>>,
+) -> i32 {
+    create(out, || Ok(FtLedger(Ledger::in_memory(&need(clock, "clock")?.0))))
 }
 
 /// Creates the throttle of a session, which goes on where the last one of that name stopped, however
@@ -55,6 +80,33 @@ pub unsafe extern "C" fn ft_ledger_throttle(
         let session = unsafe { text(session, "session") }?;
         let opened = need(ledger, "ledger")?.0.throttle(session, &need(config, "config")?.0);
         opened.map(FtThrottle::new).map_err(ledger_failed)
+    })
+}
+
+/// Halts one session as an operator does, or with a null `session` the whole account, in every process and
+/// through restarts. `fix-throttle status` shows the user and the reason. No kill switch can lift it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ft_ledger_halt(
+    ledger: Option<&FtLedger>,
+    session: *const c_char,
+    user: *const c_char,
+    reason: *const c_char,
+) -> i32 {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let (session, user, reason) =
+            unsafe { (optional_text(session, "session")?, text(user, "user")?, text(reason, "reason")?) };
+        need(ledger, "ledger")?.0.console().halt(session, user, reason).map_err(ledger_failed)
+    })
+}
+
+/// Lifts an operator's halt of one session, and its kill switch. With a null `session`, lifts that of the account.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ft_ledger_resume(ledger: Option<&FtLedger>, session: *const c_char) -> i32 {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let session = unsafe { optional_text(session, "session") }?;
+        need(ledger, "ledger")?.0.console().resume(session).map_err(ledger_failed)
     })
 }
 

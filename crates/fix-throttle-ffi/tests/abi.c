@@ -1,4 +1,5 @@
-/* Every call of the C ABI but those in ledger.c, from C. A stall cannot change a result. */
+/* Every call of the C ABI but those in ledger.c and supplied_time.c, from C. A stall cannot change a result.
+ */
 #define _POSIX_C_SOURCE 199309L /* NOLINT(bugprone-reserved-identifier): for nanosleep */
 #undef NDEBUG
 #include <assert.h>
@@ -271,9 +272,9 @@ static void any_thread_can_halt(const FtConfig *config) {
 
 /* Callers built with other headers. Each array is a struct, and then a word that must stay as it is. */
 static void structs_of_other_sizes(const FtConfig *config) {
-    enum { WORD = sizeof(uint64_t), MOST = 12, UNTOUCHED = 77 };
-    static const uint64_t counters[MOST] = {1, 2, 0, 0};
-    static const uint64_t use[MOST] = {3, 10};
+    enum { WORD = sizeof(uint64_t), MOST = 20, UNTOUCHED = 77 };
+    static const uint64_t counters[MOST] = {1, 2, [6] = 1, [17] = 1};
+    static const uint64_t use[MOST] = {3, 10, 5, 3, 2, 0, 0, 1};
     FtThrottle *throttle = throttle_of(config);
     FtMonitor *monitor = NULL;
     uint64_t out[MOST + 1];
@@ -282,15 +283,19 @@ static void structs_of_other_sizes(const FtConfig *config) {
     assert(ft_admit(throttle, 'D', 8, 0) == FT_REFUSED_LIMIT &&
            ft_admit(throttle, 'D', 8, 0) == FT_REFUSED_LIMIT);
 
+    FtReading *reading = NULL;
+    char name[FT_NAME_CAPACITY];
+    assert(ft_reading_new(monitor, &reading) == FT_OK);
     for (size_t words = 1; words <= MOST; ++words) {
         for (size_t i = 0; i <= MOST; ++i) {
             out[i] = UNTOUCHED;
         }
-        assert(ft_counters_sized(monitor, (FtCounters *)out, words * WORD) == FT_OK);
+        assert(ft_reading_counters(reading, (FtCounters *)out, words * WORD) == FT_OK);
         out[4] = words > 4 ? 0 : out[4]; /* clock_corrections depends on the machine. */
         assert(memcmp(out, counters, words * WORD) == 0 && out[words] == UNTOUCHED);
         out[words - 1] = UNTOUCHED;
-        assert(ft_limit_use_sized(monitor, "daily", (FtLimitUse *)out, words * WORD) == FT_OK);
+        assert(ft_reading_limit(reading, 0, name, (FtLimitUse *)out, words * WORD) == FT_OK &&
+               strcmp(name, "daily") == 0);
         assert(memcmp(out, use, words * WORD) == 0 && out[words] == UNTOUCHED);
     }
 
@@ -300,11 +305,15 @@ static void structs_of_other_sizes(const FtConfig *config) {
     out[2] = UNTOUCHED;
     assert(ft_limit_use(monitor, "daily", (FtLimitUse *)out) == FT_OK && out[1] == 10 && out[2] == UNTOUCHED);
 
-    assert(fails(ft_counters_sized(monitor, (FtCounters *)out, 0), FT_ERROR_ARGUMENT, "0 is not the size"));
-    assert(fails(ft_counters_sized(monitor, (FtCounters *)out, 12), FT_ERROR_ARGUMENT, "12 is not the size"));
-    assert(fails(ft_counters_sized(monitor, (FtCounters *)out, (size_t)-8), FT_ERROR_ARGUMENT,
+    assert(fails(ft_reading_counters(reading, (FtCounters *)out, 0), FT_ERROR_ARGUMENT, "0 is not the size"));
+    assert(
+        fails(ft_reading_counters(reading, (FtCounters *)out, 12), FT_ERROR_ARGUMENT, "12 is not the size"));
+    assert(fails(ft_reading_counters(reading, (FtCounters *)out, (size_t)-8), FT_ERROR_ARGUMENT,
                  "is not the size"));
-    assert(fails(ft_counters_sized(monitor, NULL, sizeof(FtCounters)), FT_ERROR_NULL, "out is null"));
+    assert(fails(ft_reading_counters(reading, NULL, sizeof(FtCounters)), FT_ERROR_NULL, "out is null"));
+    assert(fails(ft_reading_limit(reading, 1, name, (FtLimitUse *)out, WORD), FT_ERROR_ARGUMENT,
+                 "no limit at index 1"));
+    ft_reading_free(reading);
     ft_monitor_free(monitor);
     ft_throttle_free(throttle);
 }
@@ -404,9 +413,7 @@ static uint64_t key_headroom(FtThrottle *throttle, const FtKey *key) {
 static void keys(void) {
     FtThrottle *throttle = throttle_from(AS_WRITTEN "limit = [{ name = 'pair', rate = '3/d', per = 55 }]");
     const FtKey a = key_of(55, "A"), b = key_of(55, "B"), both[] = {key_of(1, "A"), a};
-    uint32_t tags[FT_MOST_KEYS] = {9, 9};
     uint64_t wait_ns = 0;
-    assert(ft_key_tags(throttle, tags) == FT_OK && tags[0] == 55 && tags[1] == 0);
     assert(ft_admit_keyed(throttle, 'D', 2, 0, both, 2) == FT_OK && ft_book(throttle) == FT_OK);
     assert(ft_admit_fix(throttle, ORDER_FOR_A, sizeof ORDER_FOR_A - 1) == FT_OK &&
            ft_book(throttle) == FT_OK);
@@ -421,7 +428,7 @@ static void keys(void) {
     assert(fails(ft_raise(throttle, "pear", NULL, 1), FT_ERROR_ARGUMENT, "no limit \"pear\""));
     assert(fails(ft_admit_keyed(throttle, 'D', 1, 0, both, 3), FT_ERROR_ARGUMENT, "3 keys"));
     assert(fails(ft_admit_keyed(throttle, 'D', 1, 0, NULL, 1), FT_ERROR_NULL, "keys"));
-    assert(ft_key(55, "A", 1, NULL) == FT_ERROR_NULL && ft_key_tags(throttle, NULL) == FT_ERROR_NULL);
+    assert(ft_key(55, "A", 1, NULL) == FT_ERROR_NULL);
     ft_throttle_free(throttle);
 }
 
@@ -444,9 +451,6 @@ static void answers(void) {
     FtThrottle *throttle =
         throttle_from("limit = [{ name = 'a', outstanding = 3 }, { name = 'b', rate = '99/d' }]");
     uint64_t wait_ns = 0;
-    int32_t awaits = 0;
-    assert(ft_awaits_answer(throttle, 'D', 0, &awaits) == FT_OK && awaits == 1);
-    assert(ft_awaits_answer(throttle, '0', 0, &awaits) == FT_OK && awaits == 0);
     assert(ft_admit(throttle, 'D', 3, 0) == FT_OK && ft_book(throttle) == FT_OK);
     assert(ft_wait_ns(throttle, 'D', 1, 0, &wait_ns) == FT_OK && wait_ns == FT_AFTER_ANSWER);
     assert(ft_wait_ns(throttle, 'D', 4, 0, &wait_ns) == FT_OK && wait_ns == FT_NEVER);
@@ -455,6 +459,23 @@ static void answers(void) {
     assert(ft_answered(throttle, 'D', 1, 0, NULL, 0) == FT_OK && headroom(throttle, 'D', 0) == 3);
     assert(ft_admit(throttle, 'D', 3, 0) == FT_OK && ft_book(throttle) == FT_OK);
     assert(ft_disconnected(throttle) == FT_OK && headroom(throttle, 'D', 0) == 3);
+    ft_throttle_free(throttle);
+}
+
+static void hooks_ask_for_bytes_only_when_they_matter(void) {
+    static const uint8_t order[] = "8=FIX.4.4\0019=10\00135=D\00111=1\00110=180\001",
+                         reply[] = "35=8\00111=1\001";
+    FtThrottle *throttle = throttle_from("limit = [{ name = 'a', outstanding = 1, messages = 'order' }]");
+    assert(ft_hook_admit(throttle, 'F', 0, NULL, 0) == FT_OK &&
+           ft_hook_admit(throttle, '0', 0, NULL, 0) == FT_OK);
+    assert(ft_hook_admit(throttle, 'S', 0, NULL, 0) == FT_NEEDS_BYTES &&
+           ft_hook_received(throttle, NULL, 0) == FT_OK);
+    assert(ft_hook_admit(throttle, 'D', 0, NULL, 0) == FT_NEEDS_BYTES && headroom(throttle, 'D', 0) == 1);
+    assert(ft_hook_admit(throttle, 'D', 0, order, sizeof order - 1) == FT_OK && ft_book(throttle) == FT_OK);
+    assert(ft_hook_received(throttle, NULL, 0) == FT_NEEDS_BYTES && headroom(throttle, 'D', 0) == 0);
+    assert(ft_hook_received(throttle, reply, sizeof reply - 1) == FT_OK && headroom(throttle, 'D', 0) == 1);
+    assert(ft_hook_received(throttle, NULL, 0) == FT_OK);
+    assert(fails(ft_hook_admit(throttle, 'S', 0, order, 9), FT_ERROR_MESSAGE, "cut short"));
     ft_throttle_free(throttle);
 }
 
@@ -477,6 +498,7 @@ int main(void) {
     keys();
     a_full_table_says_so();
     answers();
+    hooks_ask_for_bytes_only_when_they_matter();
     bad_input(config);
     ft_config_free(config);
     puts("C ABI: ok");

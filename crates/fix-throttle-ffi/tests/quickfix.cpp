@@ -1,8 +1,7 @@
 // The QuickFIX adapter inside a real FIX::Session, with no socket. No thread runs the session's timer
 // here, and a stall cannot change a result.
 #undef NDEBUG
-#include "../quickfix/session_throttle.hpp"
-
+#include <fix_throttle/quickfix.hpp>
 #include <quickfix/Application.h>
 #include <quickfix/MessageStore.h>
 #include <quickfix/Responder.h>
@@ -16,6 +15,7 @@
 
 namespace {
 
+using fix_throttle::SessionThrottle;
 using Fields = std::vector<std::pair<int, std::string>>;
 
 FIX::Message build(const std::string &type, const Fields &fields) {
@@ -37,32 +37,28 @@ fix_throttle::Config asWritten(const std::string &config) {
 
 // Both the application and the wire of one session, which starts logged off.
 struct Client : FIX::NullApplication, FIX::Responder {
-    explicit Client(const std::string &config) : throttle(asWritten(config), noteWithheld()) { attach(); }
+    explicit Client(const std::string &config) : throttle(asWritten(config), noteWithheld()) {
+        session.setResponder(this);
+    }
     Client(const fix_throttle::Ledger &ledger, const std::string &sessionName, const std::string &config)
         : throttle(ledger, sessionName, asWritten(config), noteWithheld()) {
-        attach();
+        session.setResponder(this);
     }
 
     SessionThrottle::OnWithheld noteWithheld() {
         return [this](const FIX::Message &message) { withheld += name(message); };
     }
-    void attach() {
-        session.setResponder(this);
-        FtController *own = nullptr;
-        fix_throttle::check(ft_controller_new(throttle.get(), &own));
-        controller.reset(own);
-    }
 
     void toAdmin(FIX::Message &message, const FIX::SessionID & /*session*/) override {
         throttle.toAdmin(message);
     }
-    void toApp(FIX::Message &message, const FIX::SessionID &id) THROWS_DO_NOT_SEND override {
+    void toApp(FIX::Message &message, const FIX::SessionID &id) FIX_THROTTLE_THROWS_DO_NOT_SEND override {
         const bool closes = message.isSetField(FIX::FIELD::PositionEffect) &&
                             message.getField(FIX::FIELD::PositionEffect) == "C";
         throttle.toApp(message, id, closes ? FT_REDUCES_RISK : 0);
     }
     bool send(const std::string &message) override {
-        written += name(FIX::Message(message));
+        written += FIX::identifyType(message).getString() + ' ';
         return true;
     }
     void disconnect() override {}
@@ -81,8 +77,8 @@ struct Client : FIX::NullApplication, FIX::Responder {
         state.receivedLogon(on);
     }
 
-    void halt() { fix_throttle::check(ft_halt(controller.get())); }
-    void resume() { fix_throttle::check(ft_resume(controller.get())); }
+    void halt() { killSwitch.halt(); }
+    void resume() { killSwitch.resume(); }
 
     // The venue asks for everything again. Returns what is written in reply; 4 is a gap fill.
     std::string resendAll() {
@@ -98,7 +94,8 @@ struct Client : FIX::NullApplication, FIX::Responder {
     }
 
     SessionThrottle throttle;
-    fix_throttle::Handle<FtController> controller{nullptr, ft_controller_free};
+    fix_throttle::KillSwitch killSwitch =
+        throttle.with([](auto &own) { return fix_throttle::KillSwitch(own); });
     std::string written;
     std::string withheld; // MsgTypes, as in written
     FIX::MemoryStoreFactory store;
@@ -197,6 +194,13 @@ void aStoredMessageWhoseBodyCannotBeReadIsResentByItsType() {
     assert(client.resendAll() == "Z 4 " && client.withheld == "i ");
 }
 
+void aCancelWhoseKeysCannotBeReadGoesByItsType() {
+    Client client("limit = [{ name = 'a', rate = '1/d', per = 55 }]");
+    client.setLoggedOn(true);
+    assert(client.send("F", {{11, "a\001b"}, {55, "A"}}) && !client.send("F", {}) &&
+           client.send("F", {{55, "A"}}));
+}
+
 void resendsPassTheLimitAndNewOrdersWaitForThem() {
     Client client("limit = [{ name = 'a', rate = '3/d' }]");
     client.setLoggedOn(true);
@@ -252,7 +256,7 @@ void keysComeFromTheTagsOfTheConfigInForce() {
     assert(client.send("D", {{55, "A"}}));
     const auto keyed =
         asWritten("limit = [{ name = 'a', rate = '99/d' }, { name = 'b', rate = '2/d', per = 55 }]");
-    fix_throttle::check(ft_reload(client.controller.get(), keyed.get()));
+    client.throttle.with([&](auto &own) { fix_throttle::Controller(own).reload(keyed); });
     assert(client.send("D", {{55, "A"}}) && client.send("S", {{55, "A"}}) && !client.send("G", {{55, "A"}}));
     assert(client.send("D", {{55, "B"}}) && client.order() && client.order() && !client.order());
 }
@@ -279,10 +283,8 @@ void theFirstReplyFreesWhatItsMessageHolds() {
         client.throttle.received(build(type, fields));
     };
     const auto room = [&] {
-        const FtKey key = fix_throttle::key(55, "A");
-        std::uint64_t count = 0;
-        fix_throttle::check(ft_headroom_keyed(client.throttle.get(), 'D', 1, 0, &key, 1, &count));
-        return count;
+        const auto order = fix_throttle::Message{'D'}.with_keys(fix_throttle::key(55, "A"));
+        return client.throttle.with([&](auto &own) { return own.headroom(order); });
     };
     assert(client.send("D", {{11, "x"}, {55, "A"}}) && client.send("i", {{55, "A"}, {117, "x"}, {295, "2"}}));
     reply("8", {{11, "unknown"}});
@@ -340,6 +342,7 @@ int main(int argc, char **argv) try {
     aRefusalWhileLoggedOffSpendsNothing();
     aHaltWithholdsTheResendsThatItWouldRefuseAsFirstSends();
     aStoredMessageWhoseBodyCannotBeReadIsResentByItsType();
+    aCancelWhoseKeysCannotBeReadGoesByItsType();
     resendsPassTheLimitAndNewOrdersWaitForThem();
     theBodyDecidesWhatPassesAHalt();
     aMassQuoteWithOneLiveEntryIsWithheld();

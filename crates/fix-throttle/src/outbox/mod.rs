@@ -25,6 +25,8 @@ use schedule::Next;
 use std::fmt;
 use std::time::Duration;
 
+/// For each unit of its capacity: see `has_room`.
+const PLACES_PER_UNIT: usize = 3;
 /// A poll that has this many things to put in order first asks to be repeated, so that none takes long.
 const MOST_STEPS: usize = 256;
 /// The wait that a poll gives when only an answer can end it. It is a time so that any loop can sleep on it.
@@ -57,7 +59,6 @@ const ANSWER_WAIT_NS: u64 = SECOND_NS;
 /// # Ok::<(), fix_throttle::ConfigError>(())
 /// ```
 pub struct Outbox<T> {
-    /// It has three places for each unit of `built_capacity`: see `has_room`.
     queue: Queue<T>,
     built_capacity: usize,
     capacity: usize,
@@ -80,7 +81,7 @@ impl<T> Outbox<T> {
     pub fn new(config: &Config) -> Self {
         let rules = config.rules().outbox;
         let mut outbox = Self {
-            queue: Queue::new(3 * rules.capacity),
+            queue: Queue::new(PLACES_PER_UNIT * rules.capacity),
             built_capacity: rules.capacity,
             capacity: 0,
             max_age_ns: 0,
@@ -117,6 +118,11 @@ impl<T> Outbox<T> {
     #[inline]
     pub fn len(&self) -> usize {
         self.queue.len()
+    }
+
+    /// The most messages that it can ever hold, cancels included.
+    pub fn most_len(&self) -> usize {
+        PLACES_PER_UNIT * self.built_capacity
     }
 
     /// Whether every message has come back.
