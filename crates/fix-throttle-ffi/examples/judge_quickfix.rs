@@ -9,8 +9,8 @@ const RESERVE: usize = 10;
 /// For the three heartbeats that fall due in a period, and one more admin message.
 const ADMIN_ROOM: usize = 4;
 const PERIOD_S: f64 = 2.5;
-/// One falls due in each of the flood's seven seconds, but orders that pass take the place of some.
-const FEWEST_HEARTBEATS: usize = 3;
+/// HeartBtInt, and half as much again. Without heartbeats, a spent limit would leave over 2 s.
+const LONGEST_SILENCE_S: f64 = 1.5;
 /// The ClOrdID of the first order that is tried while logged off, or in the halt.
 const IN_VAIN: u64 = 1_000_000;
 
@@ -23,6 +23,10 @@ struct Arrival<'a> {
 impl Arrival<'_> {
     fn has(&self, tag: &str, value: &str) -> bool {
         self.fields.get(tag) == Some(&value)
+    }
+
+    fn seconds_since(&self, earlier: &Self) -> f64 {
+        (self.second - earlier.second).rem_euclid(86_400.0)
     }
 
     fn number(&self, tag: &str) -> u64 {
@@ -51,7 +55,7 @@ fn main() {
         all[..index]
             .iter()
             .filter(|old| !old.has("43", "Y"))
-            .filter(|old| (all[index].second - old.second).rem_euclid(86_400.0) < PERIOD_S)
+            .filter(|old| all[index].seconds_since(old) < PERIOD_S)
             .count()
             + 1
     };
@@ -82,19 +86,18 @@ fn main() {
         println!("send call {call}: {} refused with no gap in the sequence numbers", refused.len());
     }
 
-    let while_spent = |indices: Vec<usize>| {
-        indices
-            .into_iter()
-            .filter(|&index| in_window(index) > LIMIT - RESERVE - ADMIN_ROOM)
-            .collect::<Vec<_>>()
-    };
-    let (replies, heartbeats): (Vec<_>, Vec<_>) =
-        while_spent(sent("0", false)).into_iter().partition(|&index| all[index].fields.contains_key("112"));
-    let (heartbeats, cancels) = (heartbeats.len(), while_spent(cancels).len());
-    assert!(heartbeats >= FEWEST_HEARTBEATS, "only {heartbeats} unprompted heartbeats while spent");
-    assert!(replies.iter().any(|&index| all[index].has("112", "spent")), "no reply to the TestRequest");
-    assert_eq!(cancels, RESERVE, "cancels while spent");
-    println!("while spent: {heartbeats} heartbeats, the TestRequest's reply and {cancels} cancels");
+    let is_spent = |&index: &usize| in_window(index) > LIMIT - RESERVE - ADMIN_ROOM;
+    let mut replies = sent("0", false).into_iter().filter(is_spent);
+    assert!(replies.any(|index| all[index].has("112", "spent")), "no reply to the TestRequest");
+    assert_eq!(cancels.into_iter().filter(is_spent).count(), RESERVE, "cancels while spent");
+    println!("while spent: the TestRequest's reply and {RESERVE} cancels");
+
+    // A heartbeat that the venue had to ask for does not count.
+    let flood = &all[orders[0]..=orders[orders.len() - 1]];
+    let unprompted: Vec<_> = flood.iter().filter(|arrival| !arrival.has("112", "TEST")).collect();
+    let silence = unprompted.windows(2).map(|pair| pair[1].seconds_since(pair[0])).fold(0.0, f64::max);
+    assert!(silence <= LONGEST_SILENCE_S, "no heartbeat for {silence:.2} s");
+    println!("under the flood, never silent for over {silence:.2} s");
 
     let name = |&index: &usize| (all[index].number("34"), all[index].number("11"));
     let replayed = sent("D", true);
