@@ -61,7 +61,7 @@ public final class Batch implements AutoCloseable {
     try {
       if (isOpen) {
         isOpen = false;
-        Native.book(address);
+        QuickCalls.book(address);
       }
     } finally {
       handle.leave();

@@ -42,11 +42,13 @@ final class Handle {
 
   /** Keeps other threads out until {@link #leave}, and returns the address. */
   long enter() {
+    // A load after the exchange would have to wait for it.
+    long entered = address;
     int found = (int) STATE.compareAndExchange(this, IDLE, BUSY);
     if (found != IDLE) {
       throw misuse(found);
     }
-    return address;
+    return entered;
   }
 
   void leave() {

@@ -33,6 +33,7 @@ public final class Message {
   final int flags;
   final Key first;
   final Key second;
+  private final boolean hasKeys;
 
   private Message(long type, int weight, int flags, Key first, Key second) {
     this.type = type;
@@ -40,6 +41,7 @@ public final class Message {
     this.flags = flags;
     this.first = Objects.requireNonNull(first, "key");
     this.second = Objects.requireNonNull(second, "key");
+    hasKeys = first != Key.NONE || second != Key.NONE;
   }
 
   /** Returns a first send of this MsgType, with weight 1. */
@@ -83,8 +85,8 @@ public final class Message {
 
   /** The caller has entered the throttle. */
   boolean admit(long throttle) {
-    if (first == Key.NONE && second == Key.NONE) {
-      return Native.admit(throttle, type, weight, flags) == Native.OK;
+    if (!hasKeys) {
+      return QuickCalls.admit(throttle, type, weight, flags) == Native.OK;
     }
     return Native.admitKeyed(
             throttle, type, weight, flags, first.low, first.high, second.low, second.high)

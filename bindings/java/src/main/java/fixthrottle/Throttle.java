@@ -43,6 +43,9 @@ public final class Throttle implements AutoCloseable {
   Throttle(long address) {
     handle = new Handle("throttle", address, Native::throttleFree);
     batch = new Batch(this, handle);
+    // With nothing to book, this only links the calls, so that the first order does not wait for
+    // that.
+    QuickCalls.book(address);
   }
 
   /** Makes a throttle with no {@link Ledger}: it starts afresh, and shares no limit. */
@@ -97,7 +100,7 @@ public final class Throttle implements AutoCloseable {
         write.run();
         return true;
       } finally {
-        Native.book(throttle);
+        QuickCalls.book(throttle);
       }
     } finally {
       handle.leave();
@@ -158,7 +161,7 @@ public final class Throttle implements AutoCloseable {
     long throttle = handle.enter();
     try {
       batch.requireClosed();
-      Native.book(throttle);
+      QuickCalls.book(throttle);
     } finally {
       handle.leave();
     }
