@@ -4,7 +4,7 @@ use crate::asking::{FT_NEVER, wait_ns};
 use crate::edge::*;
 use crate::key::{FtKey, with_keys};
 use crate::message;
-use crate::throttle::{FtThrottle, ask_throttle, on_throttle};
+use crate::throttle::{FtThrottle, Places, ask_throttle, on_throttle};
 use fix_throttle::{Outbox, Polled, Removal, Retry};
 use std::mem::{ManuallyDrop, MaybeUninit};
 
@@ -45,13 +45,6 @@ pub struct FtPolled {
     pub place: u32,
     /// For `FT_POLLED_WAIT`.
     pub wait_ns: u64,
-}
-
-/// An outbox whose items are places in the caller's array.
-pub(crate) struct Places {
-    outbox: Outbox<u32>,
-    /// Those that hold no message.
-    free: Vec<u32>,
 }
 
 fn opened(outbox: &mut Option<Box<Places>>) -> Outcome<&mut Places> {

@@ -3,9 +3,8 @@
 use crate::clock::FtClock;
 use crate::config::FtConfig;
 use crate::edge::*;
-use crate::outbox::Places;
 use crate::replies::Awaited;
-use fix_throttle::{Refusal, Throttle};
+use fix_throttle::{Outbox, Refusal, Throttle};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 
@@ -17,6 +16,13 @@ pub struct FtThrottle {
     pub(crate) refusal: Option<Refusal>,
     pub(crate) outbox: Option<Box<Places>>,
     pub(crate) awaited: Awaited,
+}
+
+/// An outbox whose items are places in the caller's array.
+pub(crate) struct Places {
+    pub(crate) outbox: Outbox<u32>,
+    /// Those that hold no message.
+    pub(crate) free: Vec<u32>,
 }
 
 impl FtThrottle {
