@@ -13,7 +13,9 @@ public sealed class ThrottledApplication(IApplication application, Throttle thro
     private Timer? _heartbeats;
     private long _lastSentMs = Environment.TickCount64;
     private bool _wasLastRefused;
-    private int _sending;
+    // Whether this thread is in Send, and the thread whose message was admitted last.
+    [ThreadStatic] private static bool s_isSending;
+    private Thread? _lastAdmitter;
 
     /// <summary>Marks a message, such as a closing order. Resends come here too, so go by its own fields.</summary>
     public Func<Message, Mark> MarkOf { get; init; } = _ => Mark.None;
@@ -24,33 +26,36 @@ public sealed class ThrottledApplication(IApplication application, Throttle thro
     /// <summary>Returns false if the message is refused. Unlike the session's own calls, it books after the write.</summary>
     public bool Send(Message message, SessionID id)
     {
-        lock (_lock)
-        {
-            _sending++;
-        }
+        s_isSending = true;
         try
         {
             return Session.SendToTarget(message, id);
         }
         finally
         {
+            s_isSending = false;
             lock (_lock)
             {
-                _sending--;
-                BookIfWritten();
+                if (_lastAdmitter == Thread.CurrentThread)
+                {
+                    throttle.Book();
+                }
             }
         }
     }
 
     public void ToApp(Message message, SessionID sessionID)
     {
+        // An application can set PossDupFlag on a new message, which must not pass every limit.
+        Session session = Session.LookupSession(sessionID)!;
+        bool isResend = HasPossDupFlag(message) && message.Header.GetULong(Tags.MsgSeqNum) < session.NextSenderMsgSeqNum;
         bool isAdmitted = false;
         try
         {
             application.ToApp(message, sessionID);
             // While logged off, QuickFIX/n would store the message, and write it in a burst if the venue asked.
-            isAdmitted = (IsResend(message) || Session.LookupSession(sessionID)!.IsLoggedOn) && Admit(message, MarkOf(message));
-            if (!isAdmitted && IsResend(message))
+            isAdmitted = (isResend || (session.IsLoggedOn && session.HasResponder)) && Admit(message, isResend, MarkOf(message));
+            if (!isAdmitted && isResend)
             {
                 OnWithheld(message);
             }
@@ -68,7 +73,7 @@ public sealed class ThrottledApplication(IApplication application, Throttle thro
     public void ToAdmin(Message message, SessionID sessionID)
     {
         application.ToAdmin(message, sessionID);
-        Admit(message, Mark.None);
+        Admit(message, HasPossDupFlag(message), Mark.None);
         Volatile.Write(ref _wasLastRefused, false);
     }
 
@@ -103,30 +108,28 @@ public sealed class ThrottledApplication(IApplication application, Throttle thro
 
     public void Dispose() => _heartbeats?.Dispose();
 
-    private static bool IsResend(Message message) =>
+    private static bool HasPossDupFlag(Message message) =>
         message.Header.IsSetField(Tags.PossDupFlag) && message.Header.GetBoolean(Tags.PossDupFlag);
 
     private static byte[] Encode(Message message) => CharEncoding.GetBytes(message.ConstructString());
 
-    private bool Admit(Message message, Mark mark)
+    private bool Admit(Message message, bool isResend, Mark mark)
     {
         lock (_lock)
         {
-            if (!throttle.ApproveInHook(message.Header.GetString(Tags.MsgType), IsResend(message), mark, () => Encode(message)))
+            // QuickFIX/n holds its lock from the hook to the write, so earlier messages have been written.
+            throttle.Book();
+            if (!throttle.ApproveInHook(message.Header.GetString(Tags.MsgType), isResend, mark, () => Encode(message)))
             {
                 return false;
             }
             _lastSentMs = Environment.TickCount64;
-            BookIfWritten();
+            _lastAdmitter = Thread.CurrentThread;
+            if (!s_isSending)
+            {
+                throttle.Book();
+            }
             return true;
-        }
-    }
-
-    private void BookIfWritten()
-    {
-        if (_sending == 0)
-        {
-            throttle.Book();
         }
     }
 

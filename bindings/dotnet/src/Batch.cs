@@ -22,9 +22,9 @@ public sealed class Batch : IDisposable
     /// <summary>Reads the clock, and books all that was approved.</summary>
     public void Dispose()
     {
-        using var throttle = _throttle.Use();
         if (_isOpen)
         {
+            using var throttle = _throttle.Use();
             _isOpen = false;
             Check(ft_book(throttle.Address));
         }

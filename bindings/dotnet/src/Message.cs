@@ -72,6 +72,10 @@ public readonly record struct Message
     /// <summary>The same message with PossDupFlag(43)=Y, which is counted and never refused.</summary>
     public Message Resent() => Flagged(Resend);
 
+    /// <summary>Its MsgType, as in "35=D".</summary>
+    public override string ToString() =>
+        "35=" + string.Concat(Enumerable.Range(0, 8).Select(Letter)).TrimStart('\0');
+
     /// <summary>Another number could be the flag for a resend, which passes every limit.</summary>
     internal static uint FlagsOf(Mark mark) => mark is Mark.None or Mark.ReducesRisk or Mark.MassCancel
         ? (uint)mark
@@ -82,6 +86,8 @@ public readonly record struct Message
     internal int Admit(nint throttle) => Keys.First.IsNone && Keys.Second.IsNone
         ? ft_admit(throttle, Type, Weight, Flags)
         : ft_admit_keyed(throttle, Type, Weight, Flags, in Keys, MostKeys);
+
+    private char Letter(int index) => (char)(byte)(Type >> (56 - (8 * index)));
 
     private Message Flagged(uint more) => new(Type, Weight, Flags | more, Keys);
 }

@@ -70,6 +70,11 @@ public sealed partial class Throttle : IDisposable
         }
     }
 
+    /// <summary>Keeps an async write from compiling, since it would be booked at its first await.</summary>
+    [Obsolete("For an async write, call Approve, await the write, and then call Book.", error: true)]
+    public bool Send<TState>(in Message message, TState state, Func<TState, Task> write) =>
+        throw new NotSupportedException();
+
     /// <summary>
     /// Decides one message. If it may go, write it and then call <see cref="Book"/>. Admin messages and resends may
     /// always go.

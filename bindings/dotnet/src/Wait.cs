@@ -19,6 +19,10 @@ public readonly record struct Wait
     /// <summary>The same, rounded up: a caller woken early would be refused again.</summary>
     public TimeSpan? Time => Nanoseconds is { } nanoseconds ? RoundedUp(nanoseconds) : null;
 
+    /// <inheritdoc/>
+    public override string ToString() =>
+        Nanoseconds is { } nanoseconds ? $"{nanoseconds} ns" : this == Never ? "never" : "after an answer";
+
     internal static TimeSpan RoundedUp(ulong nanoseconds)
     {
         (ulong ticks, ulong rest) = Math.DivRem(nanoseconds, TimeSpan.NanosecondsPerTick);

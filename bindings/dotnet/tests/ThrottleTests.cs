@@ -29,6 +29,7 @@ internal static class ThrottleTests
         That(throttle.Send(Message.NewOrder.WithWeight(2), clock, time => time.Nanoseconds = 1));
         That(!throttle.Approve(Message.NewOrder) && !throttle.RefusalIsTableFull());
         Equal((Cause.Limit, "größe", Second), (throttle.RefusalCause(), throttle.RefusalLimit(), throttle.RefusalWait().Nanoseconds));
+        Equal("1000000000 ns, never, 35=AB", $"{throttle.RefusalWait()}, {Wait.Never}, {new Message("AB")}");
         clock.Nanoseconds = 2;
         Equal(TimeSpan.FromSeconds(1), throttle.WaitFor(Message.NewOrder).Time);
         Equal((Wait.Never, null), (throttle.WaitFor(Message.NewOrder.WithWeight(4)), Wait.Never.Time));
@@ -45,7 +46,7 @@ internal static class ThrottleTests
     public static void AWriteThatThrowsIsBookedAndCreditGivenBackIsNot()
     {
         using Throttle throttle = new(AsWritten("limit = [{ name = 'a', rate = '5/d' }]"));
-        Throws<IOException>("half", () => throttle.Send(Message.NewOrder, "half", why => throw new IOException(why)));
+        Throws<IOException>("half", () => throttle.Send(Message.NewOrder, "half", void (string why) => throw new IOException(why)));
         That(throttle.Approve(Message.NewOrder));
         throttle.GiveBack();
         Equal((1UL, 4UL), (new ThrottleMonitor(throttle).Read().Admitted, throttle.Headroom(Message.NewOrder)));

@@ -414,7 +414,7 @@ int32_t ft_raise(FtThrottle *throttle,
 // The verdict on a message that an engine is about to send. Call it with a null `message`, and if the status is
 // `FT_NEEDS_BYTES`, again with the encoded message. On `FT_OK`, call `ft_book` after the write.
 //
-// Pass `FT_RESEND` if it has PossDupFlag(43)=Y, which here works as `FT_RESEND_UNLESS_HALTED`. A Logon frees all
+// Pass `FT_RESEND` if the engine is sending it again, which here works as `FT_RESEND_UNLESS_HALTED`. A Logon frees all
 // outstanding units. A message that takes one is remembered for `ft_hook_received`, which allocates.
 int32_t ft_hook_admit(FtThrottle *throttle,
                       uint64_t msg_type,

@@ -28,7 +28,7 @@ fn awaits_answer(config: &Config, message: Message) -> bool {
 /// The verdict on a message that an engine is about to send. Call it with a null `message`, and if the status is
 /// `FT_NEEDS_BYTES`, again with the encoded message. On `FT_OK`, call `ft_book` after the write.
 ///
-/// Pass `FT_RESEND` if it has PossDupFlag(43)=Y, which here works as `FT_RESEND_UNLESS_HALTED`. A Logon frees all
+/// Pass `FT_RESEND` if the engine is sending it again, which here works as `FT_RESEND_UNLESS_HALTED`. A Logon frees all
 /// outstanding units. A message that takes one is remembered for `ft_hook_received`, which allocates.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ft_hook_admit(
@@ -47,7 +47,8 @@ pub unsafe extern "C" fn ft_hook_admit(
         let (first_send, encoded) = if !message.is_null() {
             // SAFETY: the header's contract.
             let encoded = unsafe { bytes(message, length) }?;
-            match message::from_fix(&mut throttle.inner, encoded, flags) {
+            // This reads it as a first send: only the adapter can tell a resend from a message that looks like one.
+            match message::from_fix(&mut throttle.inner, encoded, flags | FT_RESEND_UNLESS_HALTED) {
                 // A body that cannot be read is no reason to drop a resend, a cancel or a heartbeat.
                 Err(FT_ERROR_MESSAGE) if is_resend || is_known => (by_type, encoded),
                 read => (read?, encoded),

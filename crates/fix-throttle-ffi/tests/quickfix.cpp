@@ -55,6 +55,9 @@ struct Client : FIX::NullApplication, FIX::Responder {
     void toApp(FIX::Message &message, const FIX::SessionID &id) FIX_THROTTLE_THROWS_DO_NOT_SEND override {
         const bool closes = message.isSetField(FIX::FIELD::PositionEffect) &&
                             message.getField(FIX::FIELD::PositionEffect) == "C";
+        if (message.isSetField(FIX::FIELD::Text)) {
+            message.getHeader().setField(FIX::PossDupFlag(true));
+        }
         throttle.toApp(message, id, closes ? FT_REDUCES_RISK : 0);
     }
     bool send(const std::string &message) override {
@@ -201,6 +204,29 @@ void aCancelWhoseKeysCannotBeReadGoesByItsType() {
            client.send("F", {{55, "A"}}));
 }
 
+void aNewMessageWithPossDupFlagIsNoResend() {
+    Client client("limit = [{ name = 'a', rate = '2/d' }]");
+    const Fields flagged = {{FIX::FIELD::Text, "toApp sets the flag"}};
+    assert(!client.send("D", flagged));
+    client.setLoggedOn(true);
+    assert(client.send("D", flagged) && client.send("S", flagged));
+    assert(!client.send("D", flagged) && !client.send("S", flagged));
+}
+
+void aMessageIsBookedWhenItsOwnSendingEnds() {
+    Client client("limit = [{ name = 'a', rate = '9/d' }]");
+    client.setLoggedOn(true);
+    const auto monitor = client.throttle.with([](auto &own) { return fix_throttle::Monitor(own); });
+    const SessionThrottle::Sending idle(client.throttle);
+    std::thread([&] {
+        const SessionThrottle::Sending sending(client.throttle);
+        assert(client.order() && monitor.read().counters.admitted == 0);
+        std::thread([&] { const SessionThrottle::Sending other(client.throttle); }).join();
+        assert(monitor.read().counters.admitted == 0);
+    }).join();
+    assert(monitor.read().counters.admitted == 1);
+}
+
 void resendsPassTheLimitAndNewOrdersWaitForThem() {
     Client client("limit = [{ name = 'a', rate = '3/d' }]");
     client.setLoggedOn(true);
@@ -343,6 +369,8 @@ int main(int argc, char **argv) try {
     aHaltWithholdsTheResendsThatItWouldRefuseAsFirstSends();
     aStoredMessageWhoseBodyCannotBeReadIsResentByItsType();
     aCancelWhoseKeysCannotBeReadGoesByItsType();
+    aNewMessageWithPossDupFlagIsNoResend();
+    aMessageIsBookedWhenItsOwnSendingEnds();
     resendsPassTheLimitAndNewOrdersWaitForThem();
     theBodyDecidesWhatPassesAHalt();
     aMassQuoteWithOneLiveEntryIsWithheld();

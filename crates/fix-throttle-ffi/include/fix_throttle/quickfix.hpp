@@ -8,12 +8,15 @@
 #include <quickfix/Message.h>
 #include <quickfix/Session.h>
 
+#include <algorithm>
 #include <chrono>
 #include <ctime>
 #include <functional>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <utility>
+#include <vector>
 
 // The exception specifications for your toApp, and for your fromApp and fromAdmin. QuickFIX 1.15 needs
 // them, and C++17, for 1.16, has none.
@@ -51,7 +54,10 @@ public:
     void toApp(const FIX::Message &message, const FIX::SessionID &id, std::uint32_t flags = 0) {
         FIX::Session &session = *FIX::Session::lookupSession(id);
         const FIX::Header &header = message.getHeader();
-        if (isResend(message)) {
+        // An application can set PossDupFlag on a new message, which must not pass every limit.
+        FIX::MsgSeqNum number;
+        if (isResend(message) && header.getFieldIfSet(number) &&
+            number.getValue() < session.getExpectedSenderNum()) {
             if (admit(message, flags | FT_RESEND) != FT_OK) {
                 session.getLog()->onEvent("The throttle withheld the resend of message " +
                                           header.getField(FIX::FIELD::MsgSeqNum));
@@ -90,24 +96,25 @@ public:
 
     // QuickFIX has no hook after the write. Keep one of these alive around your call that sends, and
     // the message is booked after it returns. Without one it is booked in the hook, just before.
-    // Sends that overlap on several threads are booked together, when the last of them returns.
     class Sending {
     public:
         explicit Sending(SessionThrottle &owner) : owner_(owner) {
             const std::lock_guard<std::mutex> lock(owner_.mutex_);
-            ++owner_.sending_;
-            ft_begin_batch(owner_.throttle_.get());
+            owner_.senders_.push_back(thread_);
         }
         ~Sending() {
             const std::lock_guard<std::mutex> lock(owner_.mutex_);
-            --owner_.sending_;
-            owner_.bookIfWritten();
+            owner_.senders_.erase(std::find(owner_.senders_.begin(), owner_.senders_.end(), thread_));
+            if (owner_.lastAdmitter_ == thread_) {
+                ft_book(owner_.throttle_.get());
+            }
         }
         Sending(const Sending &) = delete;
         Sending &operator=(const Sending &) = delete;
 
     private:
         SessionThrottle &owner_;
+        const std::thread::id thread_ = std::this_thread::get_id();
     };
 
     // Calls use(throttle) while no hook can run, and returns its result. It serves to pause the throttle,
@@ -135,14 +142,19 @@ private:
     std::int32_t admit(const FIX::Message &message, std::uint32_t flags) {
         const std::uint64_t type = ft_msg_type(message.getHeader().getField(FIX::FIELD::MsgType).c_str());
         const std::lock_guard<std::mutex> lock(mutex_);
+        // QuickFIX holds its session mutex from the hook to the write, so every earlier message has been
+        // written.
+        ft_book(throttle_.get());
         const std::int32_t status =
             withBytesIfNeeded(message, [&](const std::uint8_t *bytes, std::size_t length) {
                 return ft_hook_admit(throttle_.get(), type, flags, bytes, length);
             });
         if (status == FT_OK) {
             lastPassed_ = thisSecond();
+            lastAdmitter_ = std::this_thread::get_id();
+            const bool booksLater = std::count(senders_.begin(), senders_.end(), lastAdmitter_) > 0;
+            booksLater ? ft_begin_batch(throttle_.get()) : ft_book(throttle_.get());
         }
-        bookIfWritten();
         return status;
     }
 
@@ -165,18 +177,14 @@ private:
         return std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
     }
 
-    void bookIfWritten() {
-        if (sending_ == 0) {
-            ft_book(throttle_.get());
-        }
-    }
-
     // The hooks run under QuickFIX's session mutex, but Sending does not. This one is never held while
     // QuickFIX's session is called, so the two cannot deadlock.
     std::mutex mutex_;
     Throttle throttle_;
     OnWithheld onWithheld_;
-    int sending_ = 0;
+    // The threads that have a Sending, and the one whose message was admitted last.
+    std::vector<std::thread::id> senders_;
+    std::thread::id lastAdmitter_;
     // Only the hooks use it, so QuickFIX's session mutex guards it.
     std::time_t lastPassed_ = thisSecond();
 };

@@ -57,12 +57,13 @@ public final class Batch implements AutoCloseable {
   /** Reads the clock, and books all that was approved. */
   @Override
   public void close() {
+    if (!isOpen) {
+      return;
+    }
     long address = handle.enter();
     try {
-      if (isOpen) {
-        isOpen = false;
-        QuickCalls.book(address);
-      }
+      isOpen = false;
+      QuickCalls.book(address);
     } finally {
       handle.leave();
     }

@@ -90,7 +90,7 @@ public final class ThrottledApplication implements ApplicationExtended, AutoClos
       if (session(id).admit(message, mark)) {
         return;
       }
-      if (ThrottledSession.isResend(message)) {
+      if (session(id).isResend(message)) {
         aware.onWithheld(message, id);
       }
     } catch (Throwable error) {

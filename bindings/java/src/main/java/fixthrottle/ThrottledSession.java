@@ -1,5 +1,7 @@
 package fixthrottle;
 
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -28,9 +30,9 @@ final class ThrottledSession {
   /** Null while there is no socket to watch. */
   private WriteWatcher watcher;
 
-  // The MsgSeqNum of the latest first send and of the latest resend, until each is written. Either
+  // The labels of the first sends that are yet to be written, and of the latest such resend. Either
   // kind is written in order, but the two can pass each other.
-  private String unwrittenFirstSend;
+  private final Deque<String> unwritten = new ArrayDeque<>();
   private String unwrittenResend;
 
   ThrottledSession(SessionID id, Throttle throttle) {
@@ -39,8 +41,11 @@ final class ThrottledSession {
     heartbeats = new Heartbeats(id);
   }
 
-  static boolean isResend(quickfix.Message message) {
-    return field(message.getHeader(), POSS_DUP_FLAG).equals("Y");
+  /** An application can set PossDupFlag on a new message, which must not pass every limit. */
+  boolean isResend(quickfix.Message message) {
+    return field(message.getHeader(), POSS_DUP_FLAG).equals("Y")
+        && Long.parseLong(field(message.getHeader(), MSG_SEQ_NUM))
+            < Session.lookupSession(id).getExpectedSenderNum();
   }
 
   private static String field(FieldMap fields, int tag) {
@@ -54,15 +59,17 @@ final class ThrottledSession {
   /** Decides an application message. */
   boolean admit(quickfix.Message message, Mark mark) {
     Session session = Session.lookupSession(id);
+    boolean isResend = isResend(message);
     boolean isAdmitted = false;
     try {
       // While logged off, QuickFIX/J would store the message. It would write it only if the venue
-      // asked for a resend, in one burst with all the others.
-      isAdmitted = (isResend(message) || session.isLoggedOn()) && decide(message, mark.flags);
+      // asked for a resend, in one burst with all the others. In onLogout it still says logged on.
+      boolean isOnline = session.isLoggedOn() && session.hasResponder();
+      isAdmitted = (isResend || isOnline) && decide(message, mark.flags, isResend);
     } finally {
       heartbeats.note(isAdmitted);
     }
-    if (!isAdmitted && isResend(message)) {
+    if (!isAdmitted && isResend) {
       String number = field(message.getHeader(), MSG_SEQ_NUM);
       session.getLog().onEvent("The throttle withheld the resend of message " + number);
     }
@@ -79,22 +86,27 @@ final class ThrottledSession {
       heartbeats.setInterval(Integer.parseInt(message.getOptionalString(HEART_BT_INT).orElse("0")));
     }
     heartbeats.note(true);
-    decide(message, 0);
+    decide(message, 0, isResend(message));
   }
 
   private synchronized void watch(WriteWatcher connection) {
-    watcher = connection;
     bookNow();
+    watcher = connection;
   }
 
-  private synchronized boolean decide(quickfix.Message message, int marks) {
-    long type = Message.of(field(message.getHeader(), MSG_TYPE)).type;
-    boolean isResend = isResend(message);
+  private synchronized boolean decide(quickfix.Message message, int marks, boolean isResend) {
+    String msgType = field(message.getHeader(), MSG_TYPE);
+    String label = WriteWatcher.label(msgType, field(message.getHeader(), MSG_SEQ_NUM));
+    // A number comes again if its message was dropped after the hook, as when the store failed.
+    if (!isResend && label.equals(unwritten.peekLast())) {
+      unwritten.removeLast();
+      bookIfWritten();
+    }
+    long type = Message.of(msgType).type;
     int flags = isResend ? marks | Native.RESEND : marks;
-    int status =
-        withBytesIfNeeded(
-            message::toString, (own, bytes) -> Native.hookAdmit(own, type, flags, bytes));
-    if (status != Native.OK) {
+    if (withBytesIfNeeded(
+            message::toString, (own, bytes) -> Native.hookAdmit(own, type, flags, bytes))
+        != Native.OK) {
       return false;
     }
     if (watcher == null || !watcher.isConnected()) {
@@ -103,23 +115,28 @@ final class ThrottledSession {
     }
     // An open batch keeps the message from being booked before its write.
     throttle.handle.run(Native::beginBatch);
-    if (isResend) {
-      unwrittenResend = field(message.getHeader(), MSG_SEQ_NUM);
-    } else {
-      unwrittenFirstSend = field(message.getHeader(), MSG_SEQ_NUM);
+    if (!isResend) {
+      unwritten.addLast(label);
+    } else if (unwrittenResend == null || !message.isAdmin()) {
+      // A gap fill is decided after the resend that follows it, and is written before that.
+      unwrittenResend = label;
     }
     return true;
   }
 
-  synchronized void written(String number) {
-    if (number.equals(unwrittenResend)) {
+  synchronized void written(String label) {
+    if (label.equals(unwrittenResend)) {
       unwrittenResend = null;
-    } else if (number.equals(unwrittenFirstSend)) {
-      unwrittenFirstSend = null;
-    } else {
-      return;
+      bookIfWritten();
+    } else if (unwritten.contains(label)) {
+      // Any that are before it were dropped.
+      while (!unwritten.removeFirst().equals(label)) {}
+      bookIfWritten();
     }
-    if (unwrittenFirstSend == null && unwrittenResend == null) {
+  }
+
+  private void bookIfWritten() {
+    if (unwritten.isEmpty() && unwrittenResend == null) {
       throttle.book();
     }
   }
@@ -132,7 +149,7 @@ final class ThrottledSession {
   }
 
   private void bookNow() {
-    unwrittenFirstSend = null;
+    unwritten.clear();
     unwrittenResend = null;
     throttle.book();
   }

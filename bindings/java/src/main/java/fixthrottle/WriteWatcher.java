@@ -4,6 +4,7 @@ import java.lang.reflect.Method;
 import org.apache.mina.core.filterchain.IoFilterAdapter;
 import org.apache.mina.core.session.IoSession;
 import org.apache.mina.core.write.WriteRequest;
+import quickfix.MessageUtils;
 import quickfix.Session;
 import quickfix.mina.IoSessionResponder;
 
@@ -15,7 +16,6 @@ import quickfix.mina.IoSessionResponder;
  */
 final class WriteWatcher extends IoFilterAdapter {
   private static final String NAME = "fix-throttle";
-  private static final String MSG_SEQ_NUM = "\00134=";
 
   private final IoSession socket;
   private final ThrottledSession session;
@@ -46,15 +46,20 @@ final class WriteWatcher extends IoFilterAdapter {
     return (WriteWatcher) socket.getFilterChain().get(NAME);
   }
 
+  /** Returns what a message is known by. A Logon's number can be reset after its hook. */
+  static String label(String msgType, String number) {
+    return "A".equals(msgType) ? msgType : String.valueOf(number);
+  }
+
   boolean isConnected() {
     return socket.isConnected();
   }
 
   @Override
   public void messageSent(NextFilter next, IoSession own, WriteRequest request) {
-    if (request.getOriginalMessage() instanceof String text && text.contains(MSG_SEQ_NUM)) {
-      int start = text.indexOf(MSG_SEQ_NUM) + MSG_SEQ_NUM.length();
-      session.written(text.substring(start, text.indexOf('\001', start)));
+    if (request.getOriginalMessage() instanceof String text) {
+      session.written(
+          label(MessageUtils.getStringField(text, 35), MessageUtils.getStringField(text, 34)));
     }
     next.messageSent(own, request);
   }

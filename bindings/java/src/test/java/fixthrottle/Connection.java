@@ -3,6 +3,7 @@ package fixthrottle;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -13,7 +14,9 @@ import quickfix.ApplicationAdapter;
 import quickfix.ConfigError;
 import quickfix.DefaultMessageFactory;
 import quickfix.Log;
+import quickfix.MemoryStore;
 import quickfix.MemoryStoreFactory;
+import quickfix.MessageStore;
 import quickfix.MessageUtils;
 import quickfix.Session;
 import quickfix.SessionID;
@@ -27,6 +30,10 @@ final class Connection implements AutoCloseable {
   static final SessionID VENUE = new SessionID("FIX.4.4:VENUE->CLIENT");
 
   final SocketInitiator initiator;
+
+  /** While it is set, the client's message store fails. */
+  volatile boolean isDiskFull;
+
   private final SocketAcceptor acceptor;
   private final BlockingQueue<String> arrived = new LinkedBlockingQueue<>();
 
@@ -54,10 +61,26 @@ final class Connection implements AutoCloseable {
     initiator =
         new SocketInitiator(
             client,
-            new MemoryStoreFactory(),
+            this::store,
             own,
             id -> new Wire(new LinkedBlockingQueue<>()),
             new DefaultMessageFactory());
+  }
+
+  private MessageStore store(SessionID id) {
+    try {
+      return new MemoryStore(id) {
+        @Override
+        public boolean set(int number, String message) throws IOException {
+          if (isDiskFull) {
+            throw new IOException("the disk is full");
+          }
+          return super.set(number, message);
+        }
+      };
+    } catch (IOException error) {
+      throw new IllegalStateException(error);
+    }
   }
 
   private static SessionSettings settings(SessionID id, String type) {

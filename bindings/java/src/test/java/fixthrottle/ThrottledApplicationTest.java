@@ -27,6 +27,7 @@ class ThrottledApplicationTest {
   private final Semaphore logons = new Semaphore(0);
   private ThrottledApplication throttled;
   private Connection connection;
+  private volatile boolean resetsAtLogon;
 
   /** Text(58) tells it what to do with a message. */
   private final class Trader extends ApplicationAdapter implements ThrottleAware {
@@ -35,6 +36,7 @@ class ThrottledApplicationTest {
       switch (message.getOptionalString(58).orElse("")) {
         case "drop" -> throw new DoNotSend();
         case "bug" -> throw new AssertionError("a bug in the application");
+        case "flag" -> message.getHeader().setBoolean(43, true);
         default -> {}
       }
     }
@@ -42,6 +44,18 @@ class ThrottledApplicationTest {
     @Override
     public void onLogon(SessionID id) {
       logons.release();
+    }
+
+    @Override
+    public void toAdmin(quickfix.Message message, SessionID id) {
+      if (resetsAtLogon && message.isSetField(108)) {
+        message.setBoolean(141, true);
+      }
+    }
+
+    @Override
+    public void onLogout(SessionID id) {
+      send(id, "G");
     }
 
     @Override
@@ -83,6 +97,11 @@ class ThrottledApplicationTest {
 
   private long headroom(Message message) {
     return throttled.with(CLIENT, throttle -> throttle.headroom(message));
+  }
+
+  private void awaitBooked(long count) throws InterruptedException {
+    Monitor monitor = throttled.with(CLIENT, Throttle::monitor);
+    await(() -> monitor.read().admitted() >= count);
   }
 
   @AfterEach
@@ -133,6 +152,35 @@ class ThrottledApplicationTest {
   }
 
   @Test
+  void newMessagesWithPossDupFlagAreNoResends() throws Exception {
+    connect("rate = '2/d', messages = ['order', 'quote']");
+    assertTrue(send(CLIENT, "D", "58=flag") && send(CLIENT, "S", "58=flag"));
+    assertFalse(send(CLIENT, "D", "58=flag") || send(CLIENT, "S", "58=flag"));
+  }
+
+  @Test
+  void messagesThatTheStoreDropsDoNotHoldTheLimit() throws Exception {
+    connect("rate = '3/s', messages = 'order'");
+    awaitBooked(2);
+    connection.isDiskFull = true;
+    for (int tried = 0; tried < 4; tried++) {
+      assertFalse(send(CLIENT, "D"));
+    }
+    connection.isDiskFull = false;
+    clock.set(Configs.SECOND);
+    assertEquals(3, headroom(Message.NEW_ORDER));
+  }
+
+  @Test
+  void logonsThatAreRenumberedAfterTheirHookAreBooked() throws Exception {
+    connect("rate = '9/d'");
+    resetsAtLogon = true;
+    Session.lookupSession(CLIENT).disconnect("a test", false);
+    await(() -> logons.tryAcquire());
+    awaitBooked(3);
+  }
+
+  @Test
   void theFirstReplyFreesWhatItsMessageHolds() throws Exception {
     connect("outstanding = 2, per = 55");
     final Message order = Message.NEW_ORDER.withKey(Key.of(55, "A"));
@@ -162,8 +210,7 @@ class ThrottledApplicationTest {
     logOn();
     assertTrue(send(CLIENT, "D"));
     assertEquals("D", connection.arrivals());
-    Monitor monitor = throttled.with(CLIENT, Throttle::monitor);
-    await(() -> monitor.read().admitted() == 4);
+    awaitBooked(4);
     clock.set(6 * Configs.SECOND - 1);
     assertFalse(send(CLIENT, "D"));
     clock.set(6 * Configs.SECOND);
