@@ -6,14 +6,12 @@
 mod log;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let (mut scanner, mut found) = (log::Scanner::new(bytes), 0);
-    while let Ok(Some(record)) = scanner.next() {
+    let (mut scanner, mut found) = (log::Scanner::new(bytes, &[55]), 0);
+    let is_printable = |log::Record { session, .. }: &log::Record| {
+        [session.version, session.sender, session.target].iter().all(|name| !name.contains(&b'='))
+    };
+    while let Ok(Some(is_printable)) = scanner.next(is_printable) {
         found += 1;
-        assert!(found <= bytes.len() / 5);
-        if let Ok(log::Record { session, .. }) = record {
-            assert!(
-                [session.version, session.sender, session.target].iter().all(|name| !name.contains(&b'='))
-            );
-        }
+        assert!(found <= bytes.len() / 5 && is_printable != Ok(false));
     }
 });

@@ -1,7 +1,7 @@
 //! `check`: a config in plain words.
 
 use anyhow::Result;
-use fix_throttle::{Config, Limit, Message, Selector, Sizing};
+use fix_throttle::{Limit, Message, Selector, Sizing};
 use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
@@ -142,7 +142,7 @@ fn explain(limit: &Limit, sizing: Sizing, out: &mut impl Write) -> Result<()> {
 }
 
 pub fn run(path: &Path, out: &mut impl Write) -> Result<()> {
-    let config = Config::load(path)?;
+    let config = crate::config::load(path)?;
     let rules = config.rules();
     match rules.margin {
         None => writeln!(out, "Valid. No margin is given, so each limit takes its default.")?,

@@ -2,6 +2,7 @@
 
 mod bench;
 mod check;
+mod config;
 mod log;
 #[cfg(target_os = "linux")]
 mod operate;
@@ -27,10 +28,10 @@ struct Cli {
 enum Command {
     /// Validate a config and explain it in plain words
     Check {
-        /// A TOML config
+        /// A TOML config, or the name of a preset
         config: PathBuf,
     },
-    /// Show what a config would have done to a FIX log
+    /// Show what a config would have done to FIX logs, and what size of limit they need
     Replay(replay::Args),
     /// Measure a config on a pinned core of this machine
     Bench(bench::Args),
@@ -42,13 +43,6 @@ enum Command {
     #[cfg(target_os = "linux")]
     #[command(flatten)]
     Operate(operate::Command),
-}
-
-/// The config with each limit whole. With no agent, a limit with `hosts` would be only one host's floor.
-fn on_one_host(config: &Config) -> Result<Config> {
-    let mut rules = config.rules().clone();
-    rules.limits.iter_mut().for_each(|limit| limit.hosts = None);
-    Ok(Config::new(rules)?)
 }
 
 fn presets(name: Option<&str>, out: &mut impl Write) -> Result<()> {

@@ -3,6 +3,7 @@
 mod machine;
 mod timer;
 
+use crate::config::{load, on_one_host};
 use anyhow::{Context, Result, ensure};
 use fix_throttle::{Class, Config, Key, Limit, Message, MsgType, Rate, Rules, Selector, Throttle};
 use std::hint::black_box;
@@ -17,8 +18,9 @@ const PLENTY: u64 = 10_000_000_000_000_000;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A TOML config [default: the nyse-pillar preset]
-    config: Option<PathBuf>,
+    /// A TOML config, or the name of a preset
+    #[arg(default_value = "nyse-pillar")]
+    config: PathBuf,
     /// The core to run on [default: the last]
     #[arg(long, value_name = "N")]
     core: Option<usize>,
@@ -118,9 +120,14 @@ fn mean(samples: &[u64]) -> f64 {
     samples.iter().sum::<u64>() as f64 / samples.len() as f64
 }
 
+/// A time below what the timer can tell apart is given only as that.
+fn cell(ns: f64, finest_ns: f64) -> String {
+    let finest_ns = finest_ns.round().max(1.0);
+    format!("{:>10}", if ns < finest_ns { format!("<{finest_ns}") } else { format!("{ns:.1}") })
+}
+
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
-    let config = args.config.as_ref().map_or_else(|| Config::preset("nyse-pillar"), Config::load)?;
-    let config = crate::on_one_host(&config)?;
+    let config = on_one_host(&load(&args.config)?)?;
     let (message, core) = (counted_message(&config)?, pin(args.core)?);
     let message =
         config.key_tags().iter().fold(message, |message, &tag| message.with_key(Key::new(tag, "KEY")));
@@ -166,14 +173,14 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
         if config.key_tags().is_empty() { "" } else { " on one key" }
     )?;
     writeln!(out, "{:24}{:>10}{:>10}{:>10}{:>10}{:>10}", "ns", "mean", "p50", "p99", "p99.9", "max")?;
+    let net_ns = |ticks: f64| (ticks - mean(&empty)) * ns_per_tick;
     let batch_name = format!("batch of {batch_size}, booked");
     for (name, samples) in
         [("verdict", verdict), ("booking", booking), (&batch_name, batch), ("refusal", refusal)]
     {
         let at = |thousandths: usize| samples[(SAMPLES - 1) * thousandths / 1000] as f64;
-        let net = [mean(&samples), at(500), at(990), at(999), at(1000)]
-            .map(|ticks| (ticks - mean(&empty)).max(0.0) * ns_per_tick);
-        writeln!(out, "{name:24}{}", net.map(|ns| format!("{ns:>10.1}")).concat())?;
+        let percentiles = [at(500), at(990), at(999), at(1000)].map(|ticks| cell(net_ns(ticks), resolution));
+        writeln!(out, "{name:24}{}{}", cell(net_ns(mean(&samples)), 1.0), percentiles.concat())?;
     }
     Ok(())
 }

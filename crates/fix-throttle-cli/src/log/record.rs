@@ -1,38 +1,12 @@
-//! The few fields of a logged message that a replay needs. Any other is read only if it is asked for by its tag.
+//! The few fields of a logged message that a replay needs.
 
 use super::SOH;
 use super::digits::number;
+use super::direction::Direction;
 use super::time::{Calendar, Stamp};
 use fix_throttle::{Fields, FixError, Message};
 
 const LONGEST_ID: usize = 128;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Direction {
-    In,
-    Out,
-}
-
-impl Direction {
-    /// What the last telling word says, in the text before a message on its line.
-    pub(super) fn of(prefix: &[u8]) -> Option<Self> {
-        const IN: [&str; 7] = ["in", "incoming", "inbound", "received", "recv", "rcvd", "rx"];
-        const OUT: [&str; 7] = ["out", "outgoing", "outbound", "sent", "send", "sending", "tx"];
-        let line = &prefix[memchr::memrchr(b'\n', prefix).map_or(0, |at| at + 1)..];
-        let letters = &line[..=line.iter().rposition(u8::is_ascii_alphabetic)?];
-        let mut words =
-            letters.rsplit(|byte| !byte.is_ascii_alphabetic()).filter(|word| word.len() >= 2).enumerate();
-        words.find_map(|(from_end, word)| {
-            let is_in =
-                |words: [&str; 7]| words.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(word));
-            // "Sent in 3 ms" is prose: `in` tells only in capitals, or as the last word with no number after.
-            let is_prose = word.len() == 2
-                && word != b"IN"
-                && (from_end > 0 || line[letters.len()..].iter().any(u8::is_ascii_digit));
-            (is_in(IN) && !is_prose).then_some(Self::In).or_else(|| is_in(OUT).then_some(Self::Out))
-        })
-    }
-}
 
 /// One direction of one session.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,6 +14,7 @@ pub struct SessionId<T> {
     pub version: T,
     pub sender: T,
     pub target: T,
+    /// Only where the sender and the target are the same, and so cannot tell it.
     pub direction: Option<Direction>,
 }
 
@@ -49,30 +24,21 @@ pub struct Record<'a> {
     pub sub_ids: [&'a [u8]; 2],
     pub message: Message,
     pub sent: Stamp,
-    /// MsgSeqNum(34), ClOrdID(11) and OrigClOrdID(41); empty where absent.
-    pub number: &'a [u8],
-    pub order_id: &'a [u8],
-    pub earlier_order_id: &'a [u8],
-    bytes: &'a [u8],
+    /// MsgSeqNum(34) and RefSeqNum(45).
+    pub number: Option<u64>,
+    pub ref_number: Option<u64>,
+    /// ClOrdID(11), OrigClOrdID(41), QuoteID(117) and BusinessRejectRefID(379); empty where absent.
+    pub ids: [&'a [u8]; 4],
+    /// The first value of each of the scanner's key tags; empty where absent.
+    pub keys: [&'a [u8]; 2],
+    /// Whether its line ends before its checksum.
+    pub is_cut: bool,
+    prefix: &'a [u8],
 }
 
-impl<'a> Record<'a> {
-    /// The first value of each of these tags, or nothing where it is absent.
-    pub fn values<const N: usize>(&self, tags: [u32; N]) -> [&'a [u8]; N] {
-        let mut values = [None; N];
-        for (tag, value) in Lenient(Fields::new(self.bytes)).map_while(Result::ok) {
-            if let Some(place) = tags.iter().position(|&own| own == tag) {
-                values[place].get_or_insert(value.trim_ascii());
-                if values.iter().all(Option::is_some) {
-                    break;
-                }
-            }
-        }
-        values.map(Option::unwrap_or_default)
-    }
-
-    pub fn number(&self) -> Option<u64> {
-        number(self.number)
+impl Record<'_> {
+    pub fn is_marked_incoming(&self) -> bool {
+        Direction::of(self.prefix) == Some(Direction::In)
     }
 }
 
@@ -81,6 +47,7 @@ impl<'a> Record<'a> {
 pub enum Skip {
     CutShort,
     Malformed,
+    NoSeparators,
     NoSender,
     NoTime,
 }
@@ -90,6 +57,7 @@ impl Skip {
         match self {
             Self::CutShort => "cut short",
             Self::Malformed => "malformed",
+            Self::NoSeparators => "with the separators between their fields missing",
             Self::NoSender => "without a usable SenderCompID(49) or TargetCompID(56)",
             Self::NoTime => "without a valid SendingTime(52)",
         }
@@ -118,20 +86,38 @@ impl<'a> Iterator for Lenient<'a> {
     }
 }
 
-#[derive(Default)]
-pub(super) struct Reader(Calendar);
+pub(super) struct Reader {
+    calendar: Calendar,
+    /// 0 for none.
+    key_tags: [u32; 2],
+}
 
 impl Reader {
-    /// Also returns where the checksum starts.
+    pub(super) fn new(key_tags: &[u32]) -> Self {
+        Self {
+            calendar: Calendar::default(),
+            key_tags: [0, 1].map(|index| key_tags.get(index).copied().unwrap_or(0)),
+        }
+    }
+
+    /// Also returns where the checksum starts. A line that `is_cut` has none, and only its whole fields count.
+    #[inline]
     pub(super) fn read<'a>(
         &mut self,
         bytes: &'a [u8],
-        direction: Option<Direction>,
+        prefix: &'a [u8],
+        is_cut: bool,
     ) -> Result<(Record<'a>, usize), Skip> {
-        let (mut values, mut lengths) = ([&bytes[..0]; 9], 0);
+        let (mut values, mut keys, mut lengths) = ([&bytes[..0]; 12], [&bytes[..0]; 2], 0);
         let mut lenient = Lenient(Fields::new(bytes));
-        let fields = lenient.by_ref().map(|field| {
+        let fields = lenient.by_ref().take_while(|field| field.is_ok() || !is_cut).map(|field| {
             let (tag, value) = field?;
+            if self.key_tags[0] != 0
+                && let Some(place) = self.key_tags.iter().position(|&own| own == tag)
+                && keys[place].is_empty()
+            {
+                keys[place] = value.trim_ascii();
+            }
             let place = match tag {
                 // A second BodyLength starts another message.
                 9 if std::mem::replace(&mut lengths, 1) == 1 => return Err(FixError::Truncated),
@@ -140,10 +126,13 @@ impl Reader {
                 56 => 2,
                 52 => 3,
                 34 => 4,
-                11 => 5,
-                41 => 6,
-                50 => 7,
-                57 => 8,
+                45 => 5,
+                50 => 6,
+                57 => 7,
+                11 => 8,
+                41 => 9,
+                117 => 10,
+                379 => 11,
                 _ => return Ok((tag, value)),
             };
             if values[place].is_empty() {
@@ -151,25 +140,37 @@ impl Reader {
             }
             Ok((tag, value))
         });
+        let or_cut = |skip| if is_cut { Skip::CutShort } else { skip };
         let message = Message::from_fields(fields).map_err(|error| match error {
             FixError::Truncated => Skip::CutShort,
-            _ => Skip::Malformed,
+            _ => or_cut(Skip::Malformed),
         })?;
-        let [version, sender, target, sent, number, order_id, earlier_order_id, sender_sub, target_sub] =
+        let [version, sender, target, sent, own_number, ref_number, sender_sub, target_sub, ids @ ..] =
             values;
         // These get printed. One with `=` in it has run into other fields, which could be a password.
         if sender.is_empty() || [sender, target].iter().any(|id| id.len() > LONGEST_ID || id.contains(&b'='))
         {
-            return Err(Skip::NoSender);
+            return Err(or_cut(Skip::NoSender));
         }
-        let sent = self.0.parse(sent).ok_or(Skip::NoTime)?;
-        // Between two CompIDs, a line that is marked as outgoing and one that is not marked are alike.
-        let direction = direction.filter(|&direction| direction == Direction::In || sender == target);
-        let sub_ids = [sender_sub, target_sub];
-        let session = SessionId { version, sender, target, direction };
-        Ok((
-            Record { session, sub_ids, message, sent, number, order_id, earlier_order_id, bytes },
-            bytes.len() - lenient.0.rest().len(),
-        ))
+        // Either would count it in the wrong place.
+        let lacks_a_key = || self.key_tags.iter().zip(keys).any(|(&tag, key)| tag != 0 && key.is_empty());
+        if is_cut && (target.is_empty() || lacks_a_key()) {
+            return Err(Skip::CutShort);
+        }
+        let direction = (sender == target).then(|| Direction::of(prefix)).flatten();
+        let record = Record {
+            session: SessionId { version, sender, target, direction },
+            sub_ids: [sender_sub, target_sub],
+            message,
+            sent: self.calendar.parse(sent).ok_or(or_cut(Skip::NoTime))?,
+            number: number(own_number),
+            ref_number: number(ref_number),
+            ids,
+            keys,
+            is_cut,
+            prefix,
+        };
+        let end = || memchr::memrchr(SOH, bytes).unwrap_or(0);
+        Ok((record, if is_cut { end() } else { bytes.len() - lenient.0.rest().len() }))
     }
 }

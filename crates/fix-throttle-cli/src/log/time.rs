@@ -10,7 +10,7 @@ pub struct Stamp {
     /// Since 1970. A leap second reads the same as the second after it.
     pub ns: u64,
     /// The step of its last digit.
-    pub resolution_ns: u64,
+    pub resolution_ns: u32,
     pub in_leap_second: bool,
 }
 
@@ -37,7 +37,7 @@ impl Calendar {
         let seconds = self.midnight(date)? + hour * 3600 + minute * 60 + second;
         let stamp = Stamp {
             ns: seconds * SECOND_NS + fraction * resolution_ns,
-            resolution_ns,
+            resolution_ns: resolution_ns as u32,
             in_leap_second: second == 60,
         };
         (hour < 24 && minute < 60 && second <= 60).then_some(stamp)

@@ -122,6 +122,7 @@ impl Config {
     }
 
     /// The units that a message costs each limit, in the order of the limits.
+    #[inline]
     pub fn costs(&self, message: Message) -> impl Iterator<Item = u64> {
         let lane = self.lane(message);
         self.as_written().iter().map(move |limit| limit.units(lane, 1, message.weight()))
@@ -140,7 +141,8 @@ impl Config {
         std::array::from_fn(|index| (tags >> index & 1 != 0).then(|| message.key(self.0.tags[index])))
     }
 
-    fn as_written(&self) -> &[CheckedLimit] {
+    #[inline]
+    pub(crate) fn as_written(&self) -> &[CheckedLimit] {
         &self.0.limits[..self.0.rules.limits.len()]
     }
 

@@ -1,7 +1,8 @@
 //! When the throttle gets each answer. A message that a queue sends late is answered as much later.
 
 use fix_throttle::Message;
-use std::collections::{BTreeMap, HashMap};
+use foldhash::HashMap;
+use std::collections::BTreeMap;
 
 /// A message that is queued or sent, by what is known of it so far.
 struct Flight {
@@ -51,9 +52,12 @@ impl Flights {
         }
     }
 
-    /// The first answer, and its time, if that is no later than `end_ns`.
-    pub fn next_due(&mut self, end_ns: u64) -> Option<(u64, Message)> {
-        let first = self.due.first_entry().filter(|first| first.key().0 <= end_ns)?;
-        Some((first.key().0, first.remove()))
+    pub fn next_due_ns(&self) -> Option<u64> {
+        self.due.first_key_value().map(|(key, _)| key.0)
+    }
+
+    /// The message whose answer is due first.
+    pub fn take_next(&mut self) -> Option<Message> {
+        self.due.pop_first().map(|(_, message)| message)
     }
 }

@@ -1,45 +1,14 @@
 //! `--queue`: the session's messages through an outbox.
 
-use super::flights::Flights;
-use super::report::{Delays, Fates};
-use crate::log::Record;
-use fix_throttle::{Class, Config, ManualClock, Message, Outbox, Polled, Throttle};
-use hdrhistogram::Histogram;
-use std::collections::hash_map::{Entry, HashMap};
-use std::hash::{DefaultHasher, Hasher};
+use super::outcomes::{Fates, Outcomes};
+use crate::replay::event::Offer;
+use fix_throttle::{Class, Config, ManualClock, Outbox, Polled, Throttle};
+use foldhash::HashMap;
+use std::collections::hash_map::Entry;
 use std::time::Duration;
 
-/// One message of the session.
-#[derive(Clone, Copy)]
-pub struct Offer {
-    pub message: Message,
-    pub class: Class,
-    pub logged_ns: u64,
-    /// Only if it awaits an answer.
-    pub ticket: Option<u64>,
-}
-
-/// Where what becomes of each message is noted.
-#[derive(Default)]
-pub struct Outcomes {
-    pub fates: [Fates; Class::ALL.len()],
-    pub flights: Flights,
-}
-
-impl Outcomes {
-    #[inline]
-    pub fn sent(&mut self, class: Class, ticket: Option<u64>, now_ns: u64) {
-        self.fates[class as usize].admitted += 1;
-        ticket.inspect(|&ticket| self.flights.send(ticket, now_ns));
-    }
-
-    /// Returns the counts of its class, for the caller to say why.
-    #[inline]
-    pub fn unsent(&mut self, class: Class, ticket: Option<u64>) -> &mut Fates {
-        ticket.inspect(|&ticket| self.flights.forget(ticket));
-        &mut self.fates[class as usize]
-    }
-}
+/// After this long with nothing to show for its polls, an outbox is taken to be stuck: some 36 years.
+const LONGEST_IDLE_NS: u64 = 1 << 60;
 
 struct Item {
     class: Class,
@@ -57,49 +26,47 @@ pub struct Queue {
     next_key: u64,
     max_age: Duration,
     next_poll_ns: Option<u64>,
-    delays: Histogram<u64>,
-    longest_ns: u64,
-}
-
-fn hash(id: &[u8]) -> Option<u64> {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(id);
-    (!id.is_empty()).then(|| hasher.finish())
+    /// Only with a shared limit on outstanding units: since when its polls have found nothing to do.
+    idle_since_ns: Option<u64>,
 }
 
 impl Queue {
     pub fn new(config: &Config) -> Self {
-        let delays = Histogram::new(3).expect("3 significant digits are in range");
+        let shares_outstanding =
+            config.rules().limits.iter().any(|limit| limit.shared && limit.outstanding.is_some());
         Self {
             outbox: Outbox::new(config),
-            keys: HashMap::new(),
+            keys: HashMap::default(),
             next_key: 0,
             max_age: config.rules().outbox.max_age.unwrap_or(Duration::MAX),
             next_poll_ns: None,
-            delays,
-            longest_ns: 0,
+            idle_since_ns: shares_outstanding.then_some(0),
         }
     }
 
-    /// For a message that the throttle admits: it needs no queueing if nothing is ahead of it.
-    pub fn lets_through(&mut self) -> bool {
-        if self.outbox.is_empty() {
-            self.delays += 0;
-        }
-        self.outbox.is_empty()
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.outbox.len()
+    }
+
+    /// Notes that something has happened which may let a message go.
+    pub fn wake(&mut self, now_ns: u64) {
+        self.idle_since_ns = self.idle_since_ns.map(|_| now_ns);
     }
 
     /// `wait` is what the throttle alone says of the message, if that is a time to wait.
     pub fn push(
         &mut self,
-        record: &Record<'_>,
-        Offer { message, class, logged_ns: now_ns, ticket }: Offer,
+        offer: &Offer,
+        class: Class,
         wait: Option<Duration>,
         throttle: &mut Throttle,
         outcomes: &mut Outcomes,
     ) {
-        let own = hash(record.order_id);
-        let order = if class == Class::Order { own } else { hash(record.earlier_order_id) };
+        let (message, now_ns, ticket) = (offer.keyed(), offer.logged_ns, offer.ticket);
+        let [own, earlier] = offer.order_ids.map(|id| (id != 0).then_some(id));
+        let order = if class == Class::Order { own } else { earlier };
+        self.wake(now_ns);
         self.next_key += 1;
         let key = order.map(|order| self.keys.get(&order).map_or(self.next_key, |known| known.0));
         let ids = [order, order.and(own).filter(|_| class == Class::Replace)];
@@ -165,19 +132,25 @@ impl Queue {
             };
             let item = match self.outbox.poll(&mut batch) {
                 Polled::Released(item) => {
-                    self.longest_ns = self.longest_ns.max(now_ns - item.pushed_ns);
-                    self.delays += now_ns - item.pushed_ns;
-                    outcomes.sent(item.class, item.ticket, now_ns);
+                    outcomes.sent(item.class, item.ticket, item.pushed_ns, now_ns);
                     item
                 }
                 Polled::Expired(item) => unsent(item, |fates| &mut fates.expired),
                 Polled::Removed(item, _) => unsent(item, |fates| &mut fates.removed),
                 Polled::Refused(item, _) => unsent(item, |fates| &mut fates.refused),
                 Polled::Wait(wait) if wait.is_zero() || !self.outbox.awaits_answer() => {
-                    break Some(now_ns.saturating_add(wait.as_nanos() as u64));
+                    // Such an outbox asks for polls without end, in case another session has had an answer. Here
+                    // each answer wakes it, so they can thin out while it is idle.
+                    let idle_ns = self
+                        .idle_since_ns
+                        .filter(|_| !wait.is_zero())
+                        .map_or(0, |since_ns| now_ns - since_ns);
+                    let wait_ns = (wait.as_nanos() as u64).max(idle_ns / 1024);
+                    break (idle_ns < LONGEST_IDLE_NS).then(|| now_ns.saturating_add(wait_ns));
                 }
                 _ => break None,
             };
+            self.wake(now_ns);
             for id in item.ids.into_iter().flatten() {
                 if let Entry::Occupied(mut known) = self.keys.entry(id) {
                     known.get_mut().1 -= 1;
@@ -187,12 +160,5 @@ impl Queue {
                 }
             }
         };
-    }
-
-    /// Of the application messages that were sent, to three significant digits.
-    pub fn delays(&self) -> Delays {
-        let [p50, p90, p99, p999] =
-            [0.5, 0.9, 0.99, 0.999].map(|share| self.delays.value_at_quantile(share).min(self.longest_ns));
-        Delays { p50, p90, p99, p999, max: self.longest_ns }
     }
 }
