@@ -1,5 +1,6 @@
 //! `check`: a config in plain words.
 
+use crate::printable::printable;
 use anyhow::Result;
 use fix_throttle::{Limit, Message, Selector, Sizing};
 use std::io::Write;
@@ -81,7 +82,7 @@ fn explain_pace(limit: &Limit, margin: Duration, out: &mut impl Write) -> Result
 
 fn explain(limit: &Limit, sizing: Sizing, out: &mut impl Write) -> Result<()> {
     let Sizing { margin, admin_room, for_orders, keys, given_up, bytes, .. } = sizing;
-    writeln!(out, "\n{}: {}", limit.name, kind(limit))?;
+    writeln!(out, "\n{}: {}", printable(&limit.name), kind(limit))?;
     let counted: Vec<_> = limit.messages.iter().copied().map(describe).collect();
     writeln!(out, "  counts     {}", counted.join(", "))?;
     let mut costs: Vec<_> = limit
@@ -163,7 +164,7 @@ pub fn run(path: &Path, out: &mut impl Write) -> Result<()> {
     writeln!(out)?;
     for ((limit, sizing), cost) in limits().zip(config.costs(Message::HEARTBEAT)) {
         if sizing.admin_room < cost && sizing.for_orders > 0 && !rules.heartbeat.is_zero() {
-            let name = &limit.name;
+            let name = printable(&limit.name);
             writeln!(out, "Note: {name} is too small to keep room for a heartbeat, so one can exceed it.")?;
         }
     }

@@ -28,8 +28,17 @@ unsafe impl<T: ?Sized + Sync> Sync for Memory<T> {}
 impl Words {
     /// Private words that are all 0, starting on a line.
     pub(crate) fn zeroed(length: usize) -> Self {
-        let words: Vec<_> = (0..length + LINE).map(|_| AtomicU64::new(0)).collect();
-        let start = words.as_ptr().align_offset(8 * LINE).min(LINE);
+        Self::aligned((0..length + LINE).map(|_| AtomicU64::new(0)).collect())
+    }
+
+    /// The same, but as in a sparse file, a page takes no memory until it is written.
+    pub(crate) fn sparse(length: usize) -> Self {
+        // The allocator gives zeros without writing them, and an optimized build converts them in place.
+        Self::aligned(vec![0; length + LINE].into_iter().map(AtomicU64::new).collect())
+    }
+
+    fn aligned(words: Vec<AtomicU64>) -> Self {
+        let (start, length) = (words.as_ptr().align_offset(8 * LINE).min(LINE), words.len() - LINE);
         // Moving the `Vec` does not move its elements.
         Self { value: NonNull::from(&words[start..start + length]), owner: Arc::new(Box::new(words)) }
     }

@@ -1,5 +1,6 @@
 //! How a logged message starts: `8=FIX.4.4`, the log's separator, and `9=`.
 
+use super::SOH;
 use super::digits::number;
 use std::ops::Range;
 
@@ -36,6 +37,12 @@ impl Header {
     #[inline]
     pub(super) fn of(bytes: &[u8]) -> Option<Self> {
         let bytes = &bytes[..bytes.len().min(48)];
+        // The usual form, for speed.
+        if let Some((&[b'.', b'0'..=b'9', b'.', b'0'..=b'9', SOH | b'|', b'9', b'='], value)) =
+            bytes.strip_prefix(b"8=FIX").and_then(<[u8]>::split_first_chunk)
+        {
+            return Some(Self { separator: 9..10, trailer: trailer(bytes, value) });
+        }
         let rest = after_version(bytes).filter(|rest| !rest.starts_with(b"="))?;
         let before_equals = &rest[..rest.iter().take(11).position(|&byte| byte == b'=')?];
         // Some logs leave out BodyLength.
@@ -45,11 +52,15 @@ impl Header {
             return None;
         }
         let value = &rest[before_equals.len() + 1..];
-        let digits = value.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        let length = number(&value[..digits]).filter(|_| matches!(before_equals, [_, b'9']));
-        let body = bytes.len() - value.len() + digits + 1;
         let start = bytes.len() - rest.len();
-        let separator = start..start + separator.len();
-        Some(Self { separator, trailer: length.and_then(|length| body.checked_add(length.try_into().ok()?)) })
+        let trailer = trailer(bytes, value).filter(|_| matches!(before_equals, [_, b'9']));
+        Some(Self { separator: start..start + separator.len(), trailer })
     }
+}
+
+/// Where the body ends, if `value` is the end of `bytes` from BodyLength's value on.
+#[inline]
+fn trailer(bytes: &[u8], value: &[u8]) -> Option<usize> {
+    let digits = value.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    (bytes.len() - value.len() + digits + 1).checked_add(number(&value[..digits])?.try_into().ok()?)
 }

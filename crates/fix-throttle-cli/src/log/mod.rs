@@ -122,8 +122,9 @@ impl<R: Read> Scanner<R> {
         let separator = &written[separator];
         let bytes = if separator == [SOH] { written } else { with_soh(written, separator, &mut self.plain) };
         let prefix = &self.buffer[self.last_end.max(start.saturating_sub(LONGEST_PREFIX))..start];
-        let read = match self.reader.read(bytes, prefix, false) {
-            Err(Skip::CutShort) => match memchr::memchr2(b'\n', 0, bytes).map(|end| bytes.split_at(end)) {
+        let mut read = self.reader.read(bytes, prefix, false);
+        if matches!(read, Err(Skip::CutShort)) {
+            read = match memchr::memchr2(b'\n', 0, bytes).map(|end| bytes.split_at(end)) {
                 // A logger may cut long lines. After a crash there are NULs instead, or nothing.
                 Some((line, [b'\n', ..])) if !is_too_long(written) => self.reader.read(line, prefix, true),
                 Some((_, [0, ..])) => Err(Skip::CutShort),
@@ -133,17 +134,18 @@ impl<R: Read> Scanner<R> {
                     return Err(io::Error::other(why));
                 }
                 _ => Err(Skip::CutShort),
-            },
-            read => read,
+            };
+        }
+        let (record, plain_length) = match &read {
+            Ok((record, plain_length)) => (record, *plain_length),
+            Err(skip) => return Ok(Some(Err(*skip))),
         };
-        Ok(Some(read.map(|(record, plain_length)| {
-            let extra = separator.len() - 1;
-            let separators =
-                if extra == 0 { 0 } else { memchr::memchr_iter(SOH, &bytes[..plain_length]).count() };
-            self.at = start + length.min(plain_length + extra * separators);
-            self.last_end = self.at;
-            take(&record)
-        })))
+        let extra = separator.len() - 1;
+        let separators =
+            if extra == 0 { 0 } else { memchr::memchr_iter(SOH, &bytes[..plain_length]).count() };
+        self.at = start + length.min(plain_length + extra * separators);
+        self.last_end = self.at;
+        Ok(Some(Ok(take(record))))
     }
 }
 

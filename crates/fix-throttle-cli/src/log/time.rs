@@ -5,6 +5,10 @@ use jiff::civil::Date;
 
 pub const SECOND_NS: u64 = 1_000_000_000;
 
+/// The step of the last decimal, by how many there are.
+const STEPS_NS: [u64; 10] =
+    [SECOND_NS, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
+
 #[derive(Clone, Copy)]
 pub struct Stamp {
     /// Since 1970. A leap second reads the same as the second after it.
@@ -20,6 +24,7 @@ pub(super) struct Calendar(Option<([u8; 8], u64)>);
 
 impl Calendar {
     /// Reads `YYYYMMDD-HH:MM:SS` with up to 12 decimals, from 1970 to 2200.
+    #[inline]
     pub(super) fn parse(&mut self, text: &[u8]) -> Option<Stamp> {
         let (date, [b'-', h1, h2, b':', m1, m2, b':', s1, s2, fraction @ ..]) = text.split_first_chunk()?
         else {
@@ -30,7 +35,7 @@ impl Calendar {
             [] => (0, SECOND_NS),
             [b'.', digits @ ..] if digits.len() <= 12 && digits.iter().all(u8::is_ascii_digit) => {
                 let digits = &digits[..digits.len().min(9)];
-                (number(digits)?, 10u64.pow(9 - digits.len() as u32))
+                (number(digits)?, STEPS_NS[digits.len()])
             }
             _ => return None,
         };

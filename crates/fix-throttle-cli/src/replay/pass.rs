@@ -46,8 +46,8 @@ impl<'a> Pass<'a> {
     }
 
     #[cold]
-    fn seat(&mut self, sessions: &Sessions, index: usize) -> Seat {
-        if !self.known.map_or(sessions.all[index].is_wanted, |known| known.contains(&index)) {
+    fn seat(&mut self, index: usize, is_wanted: bool) -> Seat {
+        if !self.known.map_or(is_wanted, |known| known.contains(&index)) {
             return Seat::Out;
         }
         if self.runs.is_empty() || !self.is_one_account() {
@@ -70,7 +70,7 @@ impl<'a> Pass<'a> {
 
     #[inline]
     fn pass_on(&mut self, session: usize, take: impl FnOnce(&mut Run<'a>, usize) -> Result<()>) {
-        if let Seat::In { run, member } = self.seats[session]
+        if let Some(&Seat::In { run, member }) = self.seats.get(session)
             && let Some((_, outcome)) = &mut self.runs[run]
             && let Ok(run) = outcome
             && let Err(error) = take(run, member)
@@ -80,26 +80,26 @@ impl<'a> Pass<'a> {
     }
 
     #[inline]
-    fn take(&mut self, sessions: &Sessions, line: &Line) {
-        self.seats.resize(sessions.all.len(), Seat::Unseen);
-        if self.seats[line.session] == Seat::Unseen {
-            self.seats[line.session] = self.seat(sessions, line.session);
+    fn take(&mut self, line: &Line) {
+        if self.seats.len() <= line.session {
+            self.seats.resize(line.session + 1, Seat::Unseen);
         }
-        let session = &sessions.all[line.session];
-        let leads = session.orders > 0 && session.is_wanted && !session.is_incoming;
-        if self.leader.is_none() && leads && !self.is_one_account() {
+        if self.seats[line.session] == Seat::Unseen {
+            self.seats[line.session] = self.seat(line.session, line.standing.is_wanted);
+        }
+        if self.leader.is_none() && line.standing.leads && !self.is_one_account() {
             self.follow_only(line.session);
         }
         self.pass_on(line.session, |run, member| run.take(member, line));
-        for &peer in &session.peers {
-            self.pass_on(peer, |run, member| run.hear(member, line));
+        for peer in line.standing.peers.into_iter().flatten() {
+            self.pass_on(peer.into(), |run, member| run.hear(member, line));
         }
     }
 
     /// The report, or else the sessions that another pass has to run.
     fn report(mut self) -> Result<Result<Report, Vec<usize>>> {
         let (args, mut sessions) = (self.args, Sessions::new(self.config, self.args));
-        let omissions = read::read(args, &mut sessions, |sessions, line| self.take(sessions, line))?;
+        let omissions = read::read(args, &mut sessions, |line| self.take(line))?;
         let chosen = self
             .known
             .map_or_else(|| read::choose(&sessions, args, self.config), |known| Ok(known.into()))?;

@@ -1,22 +1,12 @@
 //! Limits per key, on the calendar and on outstanding units.
 
-use crate::{json, message, order, run};
-use serde_json::{Value, json};
+use crate::{json, message, one, order, pick, run};
+use serde_json::json;
 
 const SECOND_NS: u64 = 1_000_000_000;
 
-/// A config of one limit named `a`, with these further keys and no margin.
-fn one(keys: &str) -> String {
-    format!("margin = 0\nheartbeat = 0\noutbox.max_age = 'never'\nlimit = [{{ name = 'a', {keys} }}]")
-}
-
 fn reply(msg_type: &str, seconds: &str, rest: &str) -> String {
     message("VENUE", "ME", msg_type, seconds, rest)
-}
-
-/// The values at these JSON pointers, which spaces separate.
-fn pick(report: &Value, pointers: &str) -> Value {
-    pointers.split(' ').map(|pointer| report.pointer(pointer).unwrap().clone()).collect()
 }
 
 #[test]
@@ -59,7 +49,7 @@ fn a_keyed_limit_reports_its_busiest_key() {
     );
     assert_eq!(pick(&json("--queue", &config, &log), "/admitted /delay_ns/max"), json!([6, SECOND_NS]));
     run("replay config.toml log --plot plot.svg", &config, log)
-        .says(&[r"3 of 2 in 1s (150%) for 55=\u{1b}B"]);
+        .says(&["peak use 150%", r"peak demand 3 in 1s for 55=\u{1b}B"]);
     run("replay config.toml log", &config, order("00", "")).says(&["for messages without tag 55"]);
 }
 
@@ -118,7 +108,7 @@ fn the_answer_to_a_refused_message_frees_nothing() {
         json!([1, 2, { "answered": 1, "unanswered": 2, "stranded": 0 }])
     );
     run("replay config.toml log", &one("outstanding = 1"), log)
-        .says(&["no answer to 2 messages", "2 of 1 unanswered"]);
+        .says(&["no answer to 2 messages", "peak demand 2 unanswered"]);
 }
 
 #[test]

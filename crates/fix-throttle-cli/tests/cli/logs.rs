@@ -47,7 +47,7 @@ fn every_layout_gives_the_same_report() {
     ] {
         assert_eq!(json("", TWO_A_SECOND, &log), clean, "{:.300}", log);
     }
-    run("replay config.toml -", TWO_A_SECOND, layout("", "|", "\n")).says(&["peak demand 4 of 2"]);
+    run("replay config.toml -", TWO_A_SECOND, layout("", "|", "\n")).says(&["peak demand 4 in 1s"]);
 }
 
 #[test]
@@ -145,7 +145,7 @@ fn sessions_that_differ_by_sub_id_are_told_from_traders_in_one_session() {
     run("replay config.toml log --sub-id 2", TWO_A_SECOND, &two).says(&["peak demand 2", "Left out 2"]);
     run("replay config.toml log --sub-id 3", TWO_A_SECOND, &two).fails(&["no message has that SubID"]);
     run("replay config.toml log", TWO_A_SECOND, log([(1, 1), (1, 1), (1, 2), (1, 2)]))
-        .says(&["did not rise on 2"]);
+        .says(&["repeats 2 messages"]);
 }
 
 #[test]

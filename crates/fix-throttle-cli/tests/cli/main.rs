@@ -1,11 +1,15 @@
 //! The command as its users run it.
 
+mod accounts;
+mod files;
 mod kinds;
 mod logs;
 #[cfg(target_os = "linux")]
 mod operate;
 mod replay;
+mod suggest;
 
+use serde_json::Value;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -20,14 +24,18 @@ struct Outcome {
 
 /// Runs in a folder that holds `config.toml` and `log`, with the log on standard input too.
 fn run(args: &str, config: &str, log: impl AsRef<[u8]>) -> Outcome {
+    run_among(args, &[("config.toml", config.as_bytes()), ("log", log.as_ref())])
+}
+
+/// Runs in a folder that holds these files, with the last on standard input too.
+fn run_among(args: &str, files: &[(&str, &[u8])]) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("config.toml"), config).unwrap();
-    std::fs::write(folder.path().join("log"), log).unwrap();
+    files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
     let mut command = Command::new(env!("CARGO_BIN_EXE_fix-throttle"));
     command
         .args(args.split_whitespace())
         .current_dir(&folder)
-        .stdin(std::fs::File::open(folder.path().join("log")).unwrap());
+        .stdin(std::fs::File::open(folder.path().join(files[files.len() - 1].0)).unwrap());
     finish(&mut command, folder)
 }
 
@@ -46,6 +54,11 @@ impl Outcome {
     }
 
     #[track_caller]
+    fn json(self) -> Value {
+        serde_json::from_str(&self.says(&[]).out).unwrap()
+    }
+
+    #[track_caller]
     fn fails(self, parts: &[&str]) -> Self {
         assert_eq!((self.code, self.out.as_str()), (2, ""));
         parts.iter().for_each(|part| assert!(self.err.contains(part), "no {part:?} in\n{}", self.err));
@@ -53,9 +66,8 @@ impl Outcome {
     }
 }
 
-fn json(options: &str, config: &str, log: impl AsRef<[u8]>) -> serde_json::Value {
-    serde_json::from_str(&run(&format!("replay config.toml log --json {options}"), config, log).says(&[]).out)
-        .unwrap()
+fn json(options: &str, config: &str, log: impl AsRef<[u8]>) -> Value {
+    run(&format!("replay config.toml log --json {options}"), config, log).json()
 }
 
 /// A message with `|` for its separators, sent `seconds` after 09:00.
@@ -66,6 +78,36 @@ fn message(from: &str, to: &str, msg_type: &str, seconds: &str, rest: &str) -> S
 
 fn order(seconds: &str, rest: &str) -> String {
     message("ME", "VENUE", "D", seconds, rest) + "\n"
+}
+
+/// A session's message with its number, sent this many microseconds after 09:00.
+fn numbered(from: &str, msg_type: &str, number: usize, us: u64, rest: &str) -> String {
+    let seconds = us / 1_000_000;
+    let time = format!(
+        "{:02}:{:02}:{:02}.{:06}",
+        9 + seconds / 3600,
+        seconds / 60 % 60,
+        seconds % 60,
+        us % 1_000_000
+    );
+    let to = if from == "VENUE" { "ME" } else { "VENUE" };
+    let body = format!("35={msg_type}|34={number}|49={from}|52=20270104-{time}|56={to}|{rest}");
+    format!("8=FIX.4.4|9={}|{body}10=000|\n", body.len())
+}
+
+/// Orders that ME sends at these times, one a line.
+fn orders(times_us: impl IntoIterator<Item = u64>) -> Vec<String> {
+    (1..).zip(times_us).map(|(id, us)| numbered("ME", "D", id, us, &format!("11={id}|55=ACME|"))).collect()
+}
+
+/// A config of one limit named `a`, with these further keys and no margin.
+fn one(keys: &str) -> String {
+    format!("margin = 0\nheartbeat = 0\noutbox.max_age = 'never'\nlimit = [{{ name = 'a', {keys} }}]")
+}
+
+/// The values at these JSON pointers, which spaces separate.
+fn pick(report: &Value, pointers: &str) -> Value {
+    pointers.split(' ').map(|pointer| report.pointer(pointer).expect(pointer).clone()).collect()
 }
 
 #[test]
@@ -109,6 +151,22 @@ fn every_listed_preset_prints_a_config_that_checks() {
             .says(&["Valid."]);
     }
     run("presets nasdaq", "", "").fails(&["\"nasdaq\"", "eurex-eti"]);
+}
+
+#[test]
+fn a_presets_name_stands_for_its_config_unless_a_file_has_that_name() {
+    let log = orders([0; 30]).concat();
+    run("check Deribit", "", "").says(&["sub-account: a token bucket of 5/s"]);
+    let printed = run("presets deribit", "", "").out;
+    assert_eq!(run("replay deribit log --json", "", &log).json(), json("", &printed, &log));
+    run_among("check deribit", &[("deribit", TWO_A_SECOND.as_bytes())]).says(&["session: "]);
+    run("check nasdaq", "", "").fails(&["no file is named \"nasdaq\"", "eurex-eti"]);
+}
+
+#[test]
+fn bench_takes_a_preset_and_prints_no_time_that_its_timer_cannot_tell_from_none() {
+    let out = run("bench eurex-eti", "", "").says(&["\nverdict"]).out;
+    assert!(!out.split_whitespace().any(|cell| cell == "0.0" || cell.starts_with("-0")), "{out}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use crate::{TWO_A_SECOND, json, message, order, run};
+use crate::{TWO_A_SECOND, json, message, one, order, orders, pick, run};
 use serde_json::json;
 
 #[test]
@@ -45,7 +45,7 @@ fn queue_reports_delays_expiries_and_removals() {
     let figures = ["messages", "admitted", "expired", "removed", "refused"].map(|key| report[key].clone());
     assert_eq!(json!(figures), json!([9, 4, 2, 3, 0]));
     assert_eq!(json!([report["delay_ns"]["p50"], report["delay_ns"]["max"]]), json!([0, 1_000_000_000]));
-    run("replay config.toml log --queue", &config, log).says(&["p99 1.0s", "held 7"]);
+    run("replay config.toml log --queue", &config, log).says(&["delay p50", "1.0s  1.0s\n", "held 7"]);
 }
 
 #[test]
@@ -80,4 +80,36 @@ fn users_text_stays_text_in_the_plot_and_on_the_terminal() {
             && !svg.contains("<b>")
     );
     run("replay config.toml log --plot log", config, log).fails(&["would overwrite an input"]);
+}
+
+#[test]
+fn a_name_that_xml_forbids_is_spelt_out() {
+    let config = "limit = [{ name = \"a\\uFFFF\\u202E\", rate = '1/s' }]";
+    let outcome = run("replay config.toml log --plot plot.svg", config, order("00", ""));
+    let svg = std::fs::read_to_string(outcome.folder.path().join("plot.svg")).unwrap();
+    for text in [svg, outcome.out, run("check config.toml", config, "").out] {
+        assert!(text.contains(r"a\u{ffff}\u{202e}") && !text.contains(['\u{ffff}', '\u{202e}']), "{text}");
+    }
+}
+
+#[test]
+fn a_long_plot_shows_the_time_of_day() {
+    let svg = |last_s: u64| {
+        let outcome = run(
+            "replay config.toml log --plot p.svg",
+            TWO_A_SECOND,
+            orders([0, last_s * 1_000_000]).concat(),
+        );
+        std::fs::read_to_string(outcome.folder.path().join("p.svg")).unwrap()
+    };
+    assert!(svg(3 * 3600).contains("10:30") && svg(20).contains("seconds from 2027-01-04T09:00:00Z"));
+}
+
+#[test]
+fn queue_shows_the_wait_of_cancels_apart_from_that_of_orders() {
+    let log = order("00", "").repeat(6) + &message("ME", "VENUE", "F", "00.25", "");
+    let waits =
+        |keys| pick(&json("--queue", &one(keys), &log), "/classes/0/delay_ns/max /classes/1/delay_ns/max");
+    assert_eq!(waits("rate = '3/s'"), json!([2_000_000_000, 750_000_000]));
+    assert_eq!(waits("rate = '4/s', reserve = 1"), json!([1_250_000_000, 0]));
 }

@@ -72,13 +72,14 @@ impl Message {
         fields: impl IntoIterator<Item = Result<(u32, &'a [u8]), FixError>>,
     ) -> Result<Self, FixError> {
         let (mut msg_type, mut resend, mut count_tag, mut entries) = (None, false, None, None::<u32>);
-        let (mut evidence, mut order_ids) = (Evidence::default(), 0u64);
+        let (mut evidence, mut is_judged, mut order_ids) = (Evidence::default(), false, 0u64);
         for field in fields {
             match (field?, msg_type) {
                 ((35, _), Some(_)) => return Err(FixError::BadValue(35)),
                 ((35, value), None) => {
                     msg_type = Some(MsgType::new(value)?);
                     count_tag = msg_type.and_then(entry_count_tag);
+                    is_judged = msg_type.is_some_and(Evidence::matters_to);
                 }
                 ((43, value), _) => resend = value == b"Y",
                 ((11, _), _) => order_ids += 1,
@@ -86,7 +87,7 @@ impl Message {
                     let sum = entries.unwrap_or(0).checked_add(number(tag, value)?);
                     entries = Some(sum.ok_or(FixError::BadValue(tag))?);
                 }
-                ((tag, value), Some(msg_type)) => evidence.read(msg_type, tag, value),
+                ((tag, value), Some(msg_type)) if is_judged => evidence.read(msg_type, tag, value),
                 _ => {}
             }
         }

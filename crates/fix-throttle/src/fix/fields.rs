@@ -37,11 +37,18 @@ impl<'a> Fields<'a> {
 
     #[inline(always)]
     fn field(&mut self, bytes: &'a [u8]) -> Result<(u32, &'a [u8]), FixError> {
-        let (tag, rest) = leading_number(bytes);
-        let (tag, rest) = match (tag, rest) {
-            (Some(tag), [b'=', rest @ ..]) => (tag, rest),
-            (_, []) => return Err(FixError::Truncated),
-            _ => return Err(FixError::BadField),
+        let digit = |byte: u8| u32::from(byte - b'0');
+        let (tag, rest) = match *bytes {
+            // Nearly every tag has two digits or three, and these need no loop.
+            [a @ b'0'..=b'9', b @ b'0'..=b'9', b'=', ref rest @ ..] => (digit(a) * 10 + digit(b), rest),
+            [a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', b'=', ref rest @ ..] => {
+                (digit(a) * 100 + digit(b) * 10 + digit(c), rest)
+            }
+            _ => match leading_number(bytes) {
+                (Some(tag), [b'=', rest @ ..]) => (tag, rest),
+                (_, []) => return Err(FixError::Truncated),
+                _ => return Err(FixError::BadField),
+            },
         };
         let length = match self.data {
             Some((data_tag, length)) if data_tag == tag => {

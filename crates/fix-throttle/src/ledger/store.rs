@@ -69,7 +69,7 @@ impl Store for InMemory {
     }
 
     fn create(&self, name: &str, length: usize, _: usize, fill: &dyn Fn(&Words)) -> Result<Option<Words>> {
-        let words = Words::zeroed(length);
+        let words = Words::sparse(length);
         fill(&words);
         let mut files = lock(&self.files);
         Ok((!files.contains_key(name)).then(|| files.entry(name.into()).or_insert(words).clone()))

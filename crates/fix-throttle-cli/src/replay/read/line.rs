@@ -6,11 +6,23 @@ use foldhash::quality::FixedState;
 use std::hash::BuildHasher;
 use std::hash::Hasher;
 
+/// What is known of a line's session when the line is read.
+#[derive(Clone, Copy)]
+pub struct Standing {
+    /// Whether the options allow it.
+    pub is_wanted: bool,
+    /// Whether it also sends orders, and is not marked as incoming.
+    pub leads: bool,
+    /// The sessions of its other direction.
+    pub peers: [Option<u16>; 3],
+}
+
 /// Its IDs are hashes, and 0 where it has none.
 #[derive(Clone, Copy)]
 pub struct Line {
     /// Its number among the [`Sessions`](super::Sessions).
     pub session: usize,
+    pub standing: Standing,
     /// With no keys.
     pub message: Message,
     pub keys: [Key; 2],
@@ -40,13 +52,19 @@ fn hash(id: &[u8]) -> u64 {
 
 impl Line {
     #[inline]
-    pub(super) fn new(session: usize, record: &Record<'_>, class: Class, config: &Config) -> Self {
+    pub(super) fn new(
+        (session, standing): (usize, Standing),
+        record: &Record<'_>,
+        class: Class,
+        config: &Config,
+    ) -> Self {
         let [order_id, earlier_order_id, quote_id, rejected_id] = record.ids.map(hash);
         let key = |index: usize| {
             config.key_tags().get(index).map_or(Key::NONE, |&tag| Key::new(tag, record.keys[index]))
         };
         Self {
             session,
+            standing,
             message: record.message,
             keys: [key(0), key(1)],
             class,

@@ -5,7 +5,7 @@ use super::line::Line;
 use super::sessions::Sessions;
 use crate::log::Scanner;
 use crate::replay::options::Args;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use indicatif::ProgressBar;
 use std::collections::{BTreeMap, HashSet};
 use std::io::Read;
@@ -35,6 +35,8 @@ struct Source<'a> {
     path: &'a Path,
     scanner: Scanner<Box<dyn Read>>,
     is_text: bool,
+    /// The one whose turn is next; `None` at the end. It is large, so it is written in place.
+    line: Option<Line>,
     /// How many messages have been found in it, and whether any could be used.
     found: u64,
     is_usable: bool,
@@ -47,6 +49,7 @@ impl<'a> Source<'a> {
             path,
             scanner: Scanner::new(input.bytes, key_tags),
             is_text: input.is_text,
+            line: None,
             found: 0,
             is_usable: false,
         })
@@ -63,21 +66,25 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// Moves `line` on to the next one that can be used.
     #[inline]
-    fn next(&mut self, sessions: &mut Sessions, omissions: &mut Omissions) -> Result<Option<Line>> {
-        loop {
+    fn advance(&mut self, sessions: &mut Sessions, omissions: &mut Omissions) -> Result<()> {
+        self.line = None;
+        while self.line.is_none() {
             let read = self.scanner.next(|record| {
                 omissions.cut += u64::from(record.is_cut);
-                sessions.line(record)
+                sessions.read(record, &mut self.line)
             });
-            let Some(read) = read.with_context(|| self.path.display().to_string())? else { return Ok(None) };
+            let Some(read) = read.map_err(|error| anyhow!("{}: {error}", self.path.display()))? else {
+                break;
+            };
             (self.found, self.is_usable) = (self.found + 1, self.is_usable || read.is_ok());
-            match read {
-                Ok(Ok(None)) => {}
-                Ok(line) => return line,
-                Err(skip) => *omissions.skipped.entry(skip.describe()).or_insert(0) += 1,
-            }
+            read.unwrap_or_else(|skip| {
+                *omissions.skipped.entry(skip.describe()).or_insert(0) += 1;
+                Ok(())
+            })?;
         }
+        Ok(())
     }
 
     /// A file that may hold messages in a form that cannot be read must not pass for a quiet one.
@@ -116,38 +123,34 @@ fn by_start(args: &Args) -> Result<Vec<((u64, u64), &Path)>> {
 
 /// Passes each line to `take`. A file is opened only when its time comes, so a year of rotated logs takes no
 /// more memory than one.
-pub fn read(
-    args: &Args,
-    sessions: &mut Sessions,
-    mut take: impl FnMut(&Sessions, &Line),
-) -> Result<Omissions> {
+pub(super) fn merge(args: &Args, sessions: &mut Sessions, mut take: impl FnMut(&Line)) -> Result<Omissions> {
     let (mut unopened, progress, mut omissions) =
         (by_start(args)?, input::progress_bar(&args.logs), Omissions::default());
-    // Each with its next line, by the time of that and then by the order in which they started.
-    let mut open = BTreeMap::<(u64, usize), Box<(Line, Source)>>::new();
+    // By the time of their next line, and then by the order in which they started.
+    let mut open = BTreeMap::<(u64, usize), Box<Source>>::new();
     loop {
         let first_open_ns = open.first_key_value().map_or(u64::MAX, |(key, _)| key.0);
-        let (rank, mut source, mut line) = match unopened.pop_if(|(start, _)| start.0 <= first_open_ns) {
+        let (rank, mut source) = match unopened.pop_if(|(start, _)| start.0 <= first_open_ns) {
             Some((_, path)) => {
                 ensure!(open.len() < MOST_OPEN, "more than {MOST_OPEN} of the logs cover the same time");
-                let mut source = Source::open(path, sessions.key_tags(), &progress)?;
-                let line = source.next(sessions, &mut omissions)?;
-                (args.logs.len() - unopened.len(), source, line)
+                let mut source = Box::new(Source::open(path, sessions.key_tags(), &progress)?);
+                source.advance(sessions, &mut omissions)?;
+                (args.logs.len() - unopened.len(), source)
             }
             None => match open.pop_first() {
-                Some(((_, rank), next)) => (rank, next.1, Some(next.0)),
+                Some(((_, rank), source)) => (rank, source),
                 None => return Ok(omissions),
             },
         };
         let next_open = open.first_key_value().map_or((u64::MAX, 0), |(key, _)| *key);
         let turn_ends =
             next_open.min(unopened.last().map_or((u64::MAX, 0), |(start, _)| (start.0, usize::MAX)));
-        while let Some(own) = line.as_ref().filter(|line| (line.sent.ns, rank) < turn_ends) {
-            take(sessions, own);
-            line = source.next(sessions, &mut omissions)?;
+        while let Some(own) = source.line.as_ref().filter(|line| (line.sent.ns, rank) < turn_ends) {
+            take(own);
+            source.advance(sessions, &mut omissions)?;
         }
-        match line {
-            Some(line) => drop(open.insert((line.sent.ns, rank), Box::new((line, source)))),
+        match source.line {
+            Some(line) => drop(open.insert((line.sent.ns, rank), source)),
             None => source.close(args.logs.len() == 1, &mut omissions)?,
         }
     }

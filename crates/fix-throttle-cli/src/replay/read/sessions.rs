@@ -1,12 +1,13 @@
 //! Telling a log's sessions and directions apart.
 
-use super::line::Line;
+use super::line::{Line, Standing};
 use crate::log::{Direction, Record, SessionId};
 use crate::replay::options::Args;
 use anyhow::{Result, ensure};
 use fix_throttle::{Class, Config};
 use std::collections::HashMap;
 
+/// So their numbers fit in 16 bits.
 const MOST_SESSIONS: usize = 10_000;
 
 /// One direction of one session.
@@ -17,14 +18,14 @@ pub struct Session {
     /// Which of several `--sub-id` it has.
     pub(super) sub_id: usize,
     /// Whether the options allow it.
-    pub is_wanted: bool,
+    pub(super) is_wanted: bool,
     pub messages: u64,
     /// Orders, replaces, cancels and quotes.
-    pub orders: u64,
+    pub(super) orders: u64,
     /// Whether every one of its lines is marked so. One alone could be the name of a thread.
-    pub is_incoming: bool,
-    /// The sessions of its other direction.
-    pub peers: Vec<usize>,
+    pub(super) is_incoming: bool,
+    /// The sessions of its other direction: unmarked, in and out.
+    pub(super) peers: Vec<usize>,
 }
 
 pub struct Sessions<'a> {
@@ -137,14 +138,14 @@ impl<'a> Sessions<'a> {
             .collect()
     }
 
-    /// Counts a message in its session. `None` if `--sub-id` leaves it out.
+    /// Counts a message in its session and sets `line` to it, unless `--sub-id` leaves it out.
     #[inline]
-    pub(super) fn line(&mut self, record: &Record<'_>) -> Result<Option<Line>> {
+    pub(super) fn read(&mut self, record: &Record<'_>, line: &mut Option<Line>) -> Result<()> {
         let has = |wanted: &String| record.sub_ids.contains(&wanted.trim().as_bytes());
         let Some(sub_id) = self.args.sub_id.iter().position(has).or(self.args.sub_id.is_empty().then_some(0))
         else {
             self.other_sub_ids += 1;
-            return Ok(None);
+            return Ok(());
         };
         let (index, class) = (self.find(record.session, sub_id)?, self.config.class(record.message));
         let session = &mut self.all[index];
@@ -152,6 +153,12 @@ impl<'a> Sessions<'a> {
         session.orders +=
             u64::from(matches!(class, Class::Order | Class::Replace | Class::Cancel | Class::Quote));
         session.is_incoming = session.is_incoming && record.is_marked_incoming();
-        Ok(Some(Line::new(index, record, class, self.config)))
+        let standing = Standing {
+            is_wanted: session.is_wanted,
+            leads: session.is_wanted && session.orders > 0 && !session.is_incoming,
+            peers: std::array::from_fn(|place| session.peers.get(place).map(|&peer| peer as u16)),
+        };
+        *line = Some(Line::new((index, standing), record, class, self.config));
+        Ok(())
     }
 }

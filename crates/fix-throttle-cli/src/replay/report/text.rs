@@ -95,7 +95,9 @@ impl Report {
             Knob::Outstanding => ("outstanding", "", String::new()),
         };
         let Some(value) = &suggestion.value else {
-            return writeln!(f, "  No value of {key}{condition} is enough to refuse nothing.");
+            let is_pace = suggestion.key == Knob::Rate && limit.kind == super::Kind::Bucket;
+            let cause = if is_pace { ": too much comes within one margin" } else { "" };
+            return writeln!(f, "  No value of {key}{condition} is enough to refuse nothing{cause}.");
         };
         writeln!(f, "  {key} = {quote}{value}{quote} is the smallest that refuses nothing{condition}.")?;
         let row = |trial: &Trial| {

@@ -112,10 +112,7 @@ impl Search<'_> {
     fn guess_rate(&self) -> Result<Option<u64>> {
         let period_ns = self.limit.rate.period().as_nanos() as f64;
         let count = |per_ns: f64| (per_ns * period_ns - 1e-6).ceil() as u64;
-        let own = Config::new(Rules {
-            limits: vec![self.limit.clone()],
-            ..self.config.rules().clone()
-        })?;
+        let own = Config::new(Rules { limits: vec![self.limit.clone()], ..self.config.rules().clone() })?;
         // A default margin shrinks as the rate grows, so only one that is set can rule out every rate.
         let (mut per_ns, mut margin) = (0.0, self.config.rules().margin.unwrap_or_default());
         for round in 0..6 {
@@ -151,7 +148,8 @@ impl Search<'_> {
     }
 }
 
-/// The suggestions for each limit, given a guess at the size that it needs. One that could refuse none of the messages has none. `config` has no limit on trial.
+/// The suggestions for each limit, given a guess at the size that it needs. One that could refuse none of the
+/// messages has none. `config` has no limit on trial.
 pub fn suggest(
     config: &Config,
     tape: &Tape,

@@ -50,16 +50,18 @@ impl Pool {
         if fits(from_ns) {
             return from_ns;
         }
-        // As a rule it is enough that the very next booking goes.
-        let mut low =
-            self.taken().filter_map(|seat| seat.history.next_after_ns(from_ns)).min().unwrap_or(from_ns);
-        if fits(low) {
-            return low;
-        }
-        let mut high = self.newest_ns(low);
-        while high - low > 1 {
-            let middle = low.midpoint(high);
-            if fits(middle) { high = middle } else { low = middle }
+        // `low` does not fit, and `high` fits or is the newest.
+        let (mut low, mut high) = (from_ns, self.newest_ns(from_ns));
+        while low < high {
+            // As a rule it is enough that the very next booking goes.
+            let next = self.taken().filter_map(|seat| seat.history.next_after_ns(low)).min();
+            low = next.unwrap_or(high).clamp(low + 1, high);
+            if low == high || fits(low) {
+                return low;
+            }
+            // The answer is seldom far, so go twice as far, but no more than half way.
+            let tried = low.midpoint(high).min(low + (low - from_ns));
+            if fits(tried) { high = tried } else { low = tried }
         }
         high
     }
