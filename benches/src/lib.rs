@@ -9,8 +9,8 @@ pub const BILLION: u64 = 1_000_000_000;
 /// A bucket that always has room.
 pub const BUCKET: &str = "rate = '1000000000/s', burst = 1000000000";
 /// A window that always has room.
-pub const WINDOW: &str = "rate = '4096/4us'";
-/// The three set-ups that the targets are stated for.
+pub const WINDOW: &str = "rate = '16384/10us'";
+/// The three set-ups that stand beside the peers.
 pub const SETUPS: [(&str, &[&str]); 3] =
     [("bucket", &[BUCKET]), ("window", &[WINDOW]), ("three limits", &[BUCKET, WINDOW, WINDOW])];
 
@@ -21,15 +21,14 @@ pub fn pin() -> Option<core_affinity::CoreId> {
     cores.pop()
 }
 
-/// A config of `settings` and one limit for each set of keys. It has no margin unless `settings` give one.
+/// A config of `settings` and one limit for each set of keys.
 pub fn config(settings: &str, limits: &[&str]) -> Config {
     let limits: String =
         limits.iter().enumerate().map(|(index, keys)| format!("{{ name = '{index}', {keys} }},")).collect();
-    let margin = if settings.contains("margin") { "" } else { "margin = 0" };
-    format!("{margin}\n{settings}\nlimit = [{limits}]").parse().expect("a valid config")
+    format!("{settings}\nlimit = [{limits}]").parse().expect("a valid config")
 }
 
-/// A throttle with one limit for each set of keys.
+/// A throttle with one limit for each set of keys, and every default.
 pub fn throttle(limits: &[&str]) -> Throttle {
     Throttle::new(&config("", limits))
 }

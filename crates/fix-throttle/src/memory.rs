@@ -105,6 +105,24 @@ impl<T: ?Sized> Clone for Memory<T> {
     }
 }
 
+/// Starts to fetch the cache line that `value` begins in, without waiting for it.
+#[inline(always)]
+pub(crate) fn prefetch<T>(value: &T) {
+    let address = std::ptr::from_ref(value);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it neither faults nor changes memory.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T0);
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: the same.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    // Other processors get no hint.
+    let _ = address;
+}
+
 /// Sleeping until a word changes, whichever process changes it. Only its low half is looked at.
 #[cfg(target_os = "linux")]
 pub(crate) mod changes {

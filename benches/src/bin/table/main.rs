@@ -1,4 +1,4 @@
-//! Prints the tables of `docs/performance.md`: `table [peers|wide|keys|worst|threads|ledger|hosts|operator|exactness]...`
+//! Prints the tables of `docs/performance.md`: `table [loop|peers|wide|keys|worst|threads|ledger|hosts|operator|exactness]...`
 
 mod exactness;
 #[cfg(target_os = "linux")]
@@ -10,6 +10,8 @@ mod measure;
 #[cfg(target_os = "linux")]
 mod operator;
 mod peers;
+#[cfg(target_os = "linux")]
+mod send_loop;
 mod threads;
 #[path = "../../../../crates/fix-throttle-cli/src/bench/timer.rs"]
 mod timer;
@@ -20,6 +22,8 @@ fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     let other_core = benches::pin();
     let tables: &[(&str, &dyn Fn())] = &[
+        #[cfg(target_os = "linux")]
+        ("loop", &send_loop::print),
         ("peers", &peers::print),
         ("wide", &wide::print),
         ("keys", &keys::print),
@@ -35,7 +39,7 @@ fn main() {
     ];
     assert!(
         wanted.iter().all(|name| tables.iter().any(|table| table.0 == name)),
-        "the tables are peers, wide, keys, worst, threads, ledger, hosts, operator and exactness"
+        "the tables are loop, peers, wide, keys, worst, threads, ledger, hosts, operator and exactness"
     );
     for (_, print) in
         tables.iter().filter(|table| wanted.is_empty() || wanted.iter().any(|name| name == table.0))

@@ -69,21 +69,6 @@ pub fn latency(call: impl FnMut() -> u64) -> f64 {
     net_ns(1_000_000, 99, || (), call)
 }
 
-/// Nanoseconds for each call after 128 MB of other data has gone through the caches and the TLB.
-///
-/// The calls take turns, and the first must be empty: it is the timer's own cost, and is taken off.
-pub fn cold_latencies<const N: usize>(mut calls: [&mut dyn FnMut() -> u64; N]) -> [f64; N] {
-    let (mut other, mut samples) = (vec![1u8; 128 << 20], [(); N].map(|()| Vec::new()));
-    for _ in 0..600 {
-        for (call, samples) in calls.iter_mut().zip(&mut samples) {
-            black_box(&mut other).iter_mut().step_by(64).for_each(|byte| *byte = byte.wrapping_add(1));
-            samples.push(call());
-        }
-    }
-    let means = samples.map(|ticks| trimmed_ns(ticks, 90));
-    means.map(|ns| ns - means[0])
-}
-
 /// [`latency`] after a sleep that is long beside the limits' periods.
 pub fn idle_latency(call: impl FnMut() -> u64) -> f64 {
     net_ns(200, 90, || std::thread::sleep(std::time::Duration::from_millis(2)), call)

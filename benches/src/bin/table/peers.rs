@@ -1,13 +1,15 @@
-//! The targets, beside the peers.
+//! Calls back to back, and refusals, beside the peers.
 
-use crate::measure::{cold_latencies, each, latency, to_verdict};
-use benches::{BILLION, BUCKET, SETUPS};
+use crate::measure::{each, to_verdict, trimmed_ns};
+use crate::timer::time;
+use benches::{BILLION, SETUPS};
 use fix_throttle::{Bucket, Message};
 use std::hint::black_box;
 use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
 const ORDER: Message = Message::NEW_ORDER;
+const REFILL: Duration = Duration::from_millis(1);
 
 fn ok(admitted: bool) -> Result<(), ()> {
     admitted.then_some(()).ok_or(())
@@ -18,21 +20,6 @@ fn row(work: &str, ours: &[f64], peers: &[f64]) {
     let cells: String =
         (0..3).map(|index| cell(ours.get(index))).chain((0..4).map(|index| cell(peers.get(index)))).collect();
     println!("| {work} |{cells}");
-}
-
-/// A ratio for each of our figures, and whether all reach the target.
-fn target(work: &str, theirs: f64, ours: &[f64], least: f64) -> String {
-    // Below a nanosecond a verdict hides in the timer's own fences, so no ratio gets credit for less.
-    let ratios: Vec<_> = ours.iter().map(|ns| theirs / ns.max(1.0)).collect();
-    let outcome = if ratios.iter().all(|&ratio| ratio >= least) { "met" } else { "missed" };
-    format!(
-        "| {work} | {least} | {} | {outcome} |",
-        ratios.iter().map(|ratio| format!("{ratio:.2}")).collect::<Vec<_>>().join(", ")
-    )
-}
-
-fn best(peers: &[f64]) -> f64 {
-    peers.iter().copied().fold(f64::MAX, f64::min)
 }
 
 fn on_callers_time() -> (f64, [f64; 2]) {
@@ -81,27 +68,41 @@ fn refusals() -> ([f64; 3], [f64; 4]) {
     )
 }
 
+/// The time to the first refusal after a burst has been admitted, between fenced timer reads.
+fn first_refusal(mut is_admitted: impl FnMut() -> bool) -> f64 {
+    let (mut timer, mut calls) = (Vec::new(), Vec::new());
+    while calls.len() < 500 {
+        let start = Instant::now();
+        while start.elapsed() < 2 * REFILL {}
+        let mut timed = std::iter::repeat_with(|| time(|| black_box(is_admitted())));
+        assert!(timed.next().is_some_and(|(_, is_admitted)| is_admitted), "the limit has not rested");
+        calls.extend(timed.find(|(_, is_admitted)| !is_admitted).map(|(ticks, _)| ticks));
+        timer.push(to_verdict!(ok(true)));
+    }
+    trimmed_ns(calls, 95) - trimmed_ns(timer, 95)
+}
+
+/// Of limits that hold 20 units, and earn them back in `REFILL`.
+fn first_refusals() -> ([f64; 3], [f64; 4]) {
+    let (bucket, window) = ("rate = '20000/s', burst = 20", "rate = '20/ms'");
+    let ours = [&[bucket][..], &[window], &[bucket, window, window]].map(benches::throttle);
+    let (governor, mut nexus) = (benches::governor(20_000, 20), benches::nexus(20_000, 20, Instant::now()));
+    let ratelimit = benches::ratelimit(20_000, 20);
+    let leaky = benches::leaky(20_000, 20);
+    let peers = [
+        first_refusal(|| governor.check().is_ok()),
+        first_refusal(|| nexus.try_acquire(1, Instant::now())),
+        first_refusal(|| ratelimit.try_wait().is_ok()),
+        first_refusal(|| leaky.try_acquire(1)),
+    ];
+    (ours.map(|mut throttle| first_refusal(|| throttle.admit(ORDER).is_ok())), peers)
+}
+
 pub fn print() {
     let mut ours = SETUPS.map(|(_, limits)| benches::throttle(limits));
     let governors = [(); 3].map(|()| benches::governor(BILLION, BILLION));
     let (governor, mut nexus) = (&governors[0], benches::nexus(BILLION, BILLION, Instant::now()));
     let (ratelimit, leaky) = (benches::ratelimit(BILLION, BILLION), benches::leaky(BILLION, BILLION));
-
-    let ([bucket, window, three], word) = (&mut ours, Box::new(1));
-    let mut verdicts: [&mut dyn FnMut() -> u64; 9] = [
-        &mut || to_verdict!(ok(true)),
-        &mut || to_verdict!(ok(*black_box(&*word) == 1)),
-        &mut || to_verdict!(black_box(&mut *bucket).admit(ORDER)),
-        &mut || to_verdict!(black_box(&mut *window).admit(ORDER)),
-        &mut || to_verdict!(black_box(&mut *three).admit(ORDER)),
-        &mut || to_verdict!(black_box(governor).check()),
-        &mut || to_verdict!(ok(black_box(&mut nexus).try_acquire(1, Instant::now()))),
-        &mut || to_verdict!(black_box(&ratelimit).try_wait()),
-        &mut || to_verdict!(ok(black_box(&leaky).try_acquire(1))),
-    ];
-    let warm: Vec<_> = verdicts[2..].iter_mut().map(latency).collect();
-    let [_, cold_load, cold @ ..] = cold_latencies(verdicts);
-    let (warm, cold) = (warm.split_at(3), cold.split_at(3));
     let single = ours.each_mut().map(|throttle| each(1, || black_box(&mut *throttle).admit(ORDER).is_ok()));
     let peers_single = [
         each(1, || black_box(governor).check().is_ok()),
@@ -124,11 +125,10 @@ pub fn print() {
         each(16, || black_box(&ratelimit).try_wait_n(16).is_ok()),
         each(16, || black_box(&leaky).try_acquire(16)),
     ];
-    // Sixteen units a call outrun `WINDOW`.
-    let wider = "rate = '16384/4us'";
-    let at_once = [&[BUCKET][..], &[wider], &[BUCKET, wider, wider]].map(benches::throttle);
-    let at_once = at_once
-        .map(|mut throttle| each(16, || black_box(&mut throttle).admit(ORDER.with_weight(16)).is_ok()));
+    let at_once = ours
+        .each_mut()
+        .map(|throttle| each(16, || black_box(&mut *throttle).admit(ORDER.with_weight(16)).is_ok()));
+    let first = first_refusals();
     let (timed, refused, clock) = (on_callers_time(), refusals(), quanta::Clock::new());
     let clock_read = each(1, || black_box(clock.raw()) > 0);
 
@@ -136,27 +136,11 @@ pub fn print() {
         "| ns per message | bucket | window | three limits | governor | nexus-rate | ratelimit | leaky-bucket |"
     );
     println!("|---|--:|--:|--:|--:|--:|--:|--:|");
-    row("Time to the verdict", warm.0, warm.1);
-    row("The same with cold caches", cold.0, cold.1);
     row("Verdict and booking", &single, &peers_single);
     row("16 verdicts in a batch", &batched, &[]);
     row("16 all or nothing (a weight; `check_n`)", &at_once, &peers_at_once);
     row("On the caller's time", &[timed.0], &timed.1);
-    row("A refusal", &refused.0, &refused.1);
-    println!(
-        "\nOne clock read takes {clock_read:.1} ns, one cold load {cold_load:.0} ns and three governors {three_governors:.1} ns.\n"
-    );
-    println!("| Their time over ours | Target | Measured | |\n|---|--:|--:|---|");
-    for line in [
-        target("Verdict, against governor", warm.1[0], warm.0, 8.0),
-        target("Verdict, against the best peer", best(warm.1), warm.0, 2.0),
-        target("Cold verdict, against the best peer", best(cold.1), cold.0, 2.0),
-        target("Batch of 16, against governor's `check`", peers_single[0], &batched, 4.0),
-        target("Caller's time, against the best peer", best(&timed.1), &[timed.0], 2.0),
-        target("Verdict and booking, against governor", peers_single[0], &single[..2], 0.87),
-        target("Three limits, against three governors", three_governors, &single[2..], 2.0),
-        target("A refusal, against one clock read", clock_read, &refused.0, 0.8),
-    ] {
-        println!("{line}");
-    }
+    row("A first refusal, timed alone", &first.0, &first.1);
+    row("The same refusal again", &refused.0, &refused.1);
+    println!("\nOne clock read takes {clock_read:.1} ns, and three governors {three_governors:.1} ns.");
 }

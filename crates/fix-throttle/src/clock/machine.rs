@@ -1,6 +1,7 @@
 //! This machine's counter and its operating system's clocks.
 
 use super::source::{SCALE_BITS, Source};
+use std::sync::LazyLock;
 
 pub(super) use os::since_boot_ns;
 
@@ -9,11 +10,19 @@ pub(crate) struct Machine {
     counter: quanta::Clock,
     /// The time at the machine's start.
     started_ns: u64,
+    is_os_on_the_counter: bool,
 }
+
+/// Linux names a counter here only once it has found that all cores agree on it.
+const CLOCK_SOURCE: &str = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
 
 impl Machine {
     pub(super) fn new(started_ns: u64) -> Self {
-        Self { counter: quanta::Clock::new(), started_ns }
+        static IS_ON_THE_COUNTER: LazyLock<bool> = LazyLock::new(|| {
+            std::fs::read(CLOCK_SOURCE)
+                .is_ok_and(|name| matches!(name.trim_ascii(), b"tsc" | b"arch_sys_counter"))
+        });
+        Self { counter: quanta::Clock::new(), started_ns, is_os_on_the_counter: *IS_ON_THE_COUNTER }
     }
 }
 
@@ -33,6 +42,10 @@ impl Source for Machine {
 
     fn claimed_scale(&self) -> u64 {
         self.counter.delta_as_nanos(0, 1 << SCALE_BITS)
+    }
+
+    fn is_os_on_the_counter(&self) -> bool {
+        self.is_os_on_the_counter
     }
 }
 

@@ -108,6 +108,13 @@ impl Clock {
         }
     }
 
+    /// Takes the shortest margin of the limits that go by it, which says how precise it has to be.
+    pub(crate) fn set_margin(&mut self, margin_ns: u64) {
+        if let Self::Machine(steered) = self {
+            steered.set_margin(margin_ns);
+        }
+    }
+
     /// From now on it adds to `count` whenever it finds its counter wrong.
     pub(crate) fn count_corrections_in(&mut self, count: Memory<AtomicU64>) {
         if let Self::Machine(steered) = self {

@@ -12,4 +12,6 @@ pub(crate) trait Source {
     fn unslewed_ns(&self) -> u64;
     /// The scale that the counter's own calibration gives. It is not used until it is confirmed.
     fn claimed_scale(&self) -> u64;
+    /// Whether the authority is itself worked out from the counter, so that the two can only jump together.
+    fn is_os_on_the_counter(&self) -> bool;
 }

@@ -26,17 +26,18 @@ impl Limits {
 
     /// The same, of a set of limits.
     pub(super) fn obstacle_among(&self, limits: u32, message: Message, now_ns: u64) -> Option<Obstacle> {
-        let (mut until_ns, cause) = self.stopped(self.config.role(message));
-        let mut longest = None;
-        for limit in ones(self.config.limits_of(message) & limits) {
-            let ready_ns = self.ready_ns(limit, message, None, now_ns);
+        let (role, lane, alone) =
+            (self.config.role(message), self.config.lane(message), Booking { at_ns: now_ns, units: 0 });
+        let ((mut until_ns, cause), mut longest) = (self.stopped(role), None);
+        for limit in ones(self.config.lanes()[lane].limits & limits) {
+            let ready_ns = self.in_force[limit].message_ready_ns(&message, (role, lane), alone, now_ns);
             if ready_ns > until_ns {
                 (until_ns, longest) = (ready_ns, Some(limit));
             }
         }
         (until_ns > now_ns).then(|| match longest {
             Some(limit) => {
-                let keyed = self.in_force[limit].keyed(&message, self.config.role(message));
+                let keyed = self.in_force[limit].keyed(&message, role);
                 let is_table_full = keyed.is_some_and(|keyed| keyed.finds_the_table_full(now_ns));
                 Obstacle { is_table_full, ..self.lack_of_room(limit, until_ns) }
             }
@@ -99,13 +100,14 @@ impl Limits {
     /// When one limit first has room for `message`, if another is sent `first` at the time given with it.
     fn ready_ns(&self, limit: usize, message: Message, first: Option<(u64, Message)>, now_ns: u64) -> u64 {
         let limit = &self.in_force[limit];
-        let units = |message: Message| limit.cost(self.config.lane(message), &message);
-        let (at_ns, first) = first.map_or((now_ns, 0), |(at_ns, first)| (at_ns, units(first)));
-        let (role, first) = (self.config.role(message), Booking { at_ns, units: first });
-        match limit.keyed(&message, role) {
-            Some(keyed) => keyed.ready_ns(units(message), first, now_ns),
-            None => limit.ready_ns(role, units(message), first, now_ns),
-        }
+        let booking = |(at_ns, first)| Booking { at_ns, units: limit.cost(self.config.lane(first), &first) };
+        let first = first.map_or(Booking { at_ns: now_ns, units: 0 }, booking);
+        limit.message_ready_ns(
+            &message,
+            (self.config.role(message), self.config.lane(message)),
+            first,
+            now_ns,
+        )
     }
 
     /// How many such messages fit now; `u64::MAX` if no limit holds them.
@@ -125,12 +127,12 @@ impl Limits {
         fitting.fold(u64::MAX, u64::min)
     }
 
-    /// For each lane, a weight that can be admitted without another look.
+    /// Gives `set` each lane, and a weight that can be admitted without another look.
     ///
     /// A message of the lane surely fits if the weight admitted from now on in all lanes, its own included,
     /// is within that. It assumes that all of it goes at each limit's highest price. It must fit the shadows
     /// too, since a tally is booked in all limits alike.
-    pub(crate) fn allowances(&self, now_ns: u64) -> impl Iterator<Item = u64> {
+    pub(crate) fn allow(&self, now_ns: u64, set: impl Fn(usize, u64)) {
         // For each limit, the units that orders and that cancels may take, and the weight those surely cover.
         let mut rooms = [[(0, 0); 2]; MOST_LIMITS];
         for (limit, rooms) in self.in_force.iter().zip(&mut rooms) {
@@ -144,17 +146,15 @@ impl Limits {
             let usable = [Role::Ordinary, Role::Cancel].map(|role| keeping.usable(role, free));
             *rooms = usable.map(|units| (units, units / limit.rule.top_price));
         }
-        self.config.lanes().iter().enumerate().map(move |(index, lane)| {
-            if self.stopped(Role::of(lane.class)).0 > now_ns {
-                return 0;
-            }
+        for (index, lane) in self.config.lanes().iter().enumerate() {
             let weights =
                 ones(lane.limits).map(|limit| match rooms[limit][usize::from(lane.class == Class::Cancel)] {
                     // The very first message pays its own price, not the highest.
                     (units, 0) => u64::from(units >= self.in_force[limit].rule.units(index, 1, 1)),
                     (_, weight) => weight,
                 });
-            weights.fold(u64::MAX, u64::min)
-        })
+            let is_stopped = self.stopped(Role::of(lane.class)).0 > now_ns;
+            set(index, if is_stopped { 0 } else { weights.fold(u64::MAX, u64::min) });
+        }
     }
 }

@@ -97,8 +97,23 @@ impl LimitState {
         pool.map_or(self.rule.shape.size, |pool| pool.quota(now_ns))
     }
 
-    /// When there is first room for `units`, if what is held is booked now and then `first`.
-    pub(super) fn ready_ns(&self, role: Role, units: u64, first: Booking, now_ns: u64) -> u64 {
+    /// When there is first room for a message of this role and lane, if what is held is booked now and then `first`.
+    #[inline]
+    pub(super) fn message_ready_ns(
+        &self,
+        message: &Message,
+        (role, lane): (Role, usize),
+        first: Booking,
+        now_ns: u64,
+    ) -> u64 {
+        let units = self.cost(lane, message);
+        match self.keyed(message, role) {
+            Some(keyed) => keyed.ready_ns(units, first, now_ns),
+            None => self.ready_ns(role, units, first, now_ns),
+        }
+    }
+
+    fn ready_ns(&self, role: Role, units: u64, first: Booking, now_ns: u64) -> u64 {
         let kept_now =
             || self.keeping().kept_from(role, units.saturating_add(first.units)).filter(|_| units > 0);
         let Some(kept) = kept_now() else { return first.at_ns };

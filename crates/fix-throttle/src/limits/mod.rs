@@ -114,6 +114,12 @@ impl Limits {
         all.filter(|limit| !limit.meter.is_shared()).for_each(|limit| limit.book_held(now_ns));
     }
 
+    /// Of the limits that go by time.
+    pub(crate) fn shortest_margin_ns(&self) -> u64 {
+        let timed = self.in_force.iter().filter(|limit| limit.rule.shape.sort.kind != Kind::Outstanding);
+        timed.map(|limit| limit.rule.shape.margin_ns).min().unwrap_or(u64::MAX)
+    }
+
     pub(crate) fn has_calendars(&self) -> bool {
         self.in_force.iter().any(|limit| limit.rule.shape.sort.kind == Kind::Calendar)
     }

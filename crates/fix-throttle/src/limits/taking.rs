@@ -6,8 +6,9 @@ use super::keeping::passes;
 use super::keyed::Keyed;
 use super::limit::LimitState;
 use super::refusal::Obstacle;
+use crate::memory::prefetch;
 use crate::message::{Keys, Message, Role};
-use crate::meter::Meter;
+use crate::meter::{Meter, Table};
 use crate::units::bits::ones;
 
 /// A session that loses the race for the last units this often is told to try again at once.
@@ -32,6 +33,19 @@ impl Limits {
             Meter::Table(table) => table.spend(table.key_of(keys), units),
             _ => true,
         })
+    }
+
+    /// Goes the way of [`Self::spend`] as far as it can without a message, so that the caches have it.
+    #[inline(never)]
+    pub(crate) fn prefetch(&self) {
+        for limit in ones(self.takers).map(|number| &self.in_force[number]) {
+            prefetch(&limit.rule);
+            match &limit.meter {
+                Meter::Shared(pool) => pool.prefetch(),
+                Meter::Table(table) => prefetch::<Table>(table),
+                _ => {}
+            }
+        }
     }
 
     /// What keeps a message from going now. If nothing does, its units have been taken.

@@ -3,7 +3,7 @@
 //! It holds the signal, by which other threads tell the owner that there is news, beside the owner's
 //! words for the busiest lanes. So a verdict from cold caches waits for memory once and not twice.
 
-use crate::memory::{Memory, changes};
+use crate::memory::{Memory, changes, prefetch};
 use crate::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sync::{AtomicU64, compiler_fence};
 use crate::units::bounds::MOST_LANES;
@@ -50,6 +50,11 @@ impl HotLine {
     /// Sleeps until the signal is no longer `seen`, or for less.
     pub(crate) fn sleep_while(&self, seen: u64, most: Duration) {
         changes::sleep_while(&self.0[0], seen, most);
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch(&self) {
+        prefetch(&self.0[0]);
     }
 
     /// The signal, to compare with the last one noted.

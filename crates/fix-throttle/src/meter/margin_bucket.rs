@@ -64,17 +64,13 @@ impl MarginBucket {
     #[inline(always)]
     pub(super) fn book(&mut self, units: u64, now_ns: u64) {
         if self.margin_ns > 0 && self.history.next_oldest_ns() > now_ns - self.margin_ns {
-            return self.join_newest(units, now_ns);
+            // The history is full of bookings in transit. Joining the newest to this one only makes it later.
+            let before = self.history.before_newest();
+            let units = units.saturating_add(self.history.newest().units_since(before));
+            self.history.set_newest(self.after(before, Booking { at_ns: now_ns, units }));
+        } else {
+            self.history.push(self.after(self.history.newest(), Booking { at_ns: now_ns, units }));
         }
-        self.history.push(self.after(self.history.newest(), Booking { at_ns: now_ns, units }));
-    }
-
-    /// For a history that is full of bookings in transit. Joining the newest to this one only makes it later.
-    #[inline(never)]
-    fn join_newest(&mut self, units: u64, now_ns: u64) {
-        let (before, newest) = (self.history.before_newest(), self.history.newest());
-        let units = units.saturating_add(newest.units_since(before));
-        self.history.set_newest(self.after(before, Booking { at_ns: now_ns, units }));
     }
 
     pub(super) fn used(&self, now_ns: u64) -> u64 {

@@ -58,6 +58,12 @@ impl Allowance {
         self.line.signal() == self.noted
     }
 
+    /// Whether a limit is a pool or a table.
+    #[inline(always)]
+    pub(super) fn has_takers(&self) -> bool {
+        self.noted & HAS_TAKERS != 0
+    }
+
     /// Returns the signal. Look at the halts and in the mailbox afterwards.
     pub(super) fn take_note(&mut self) -> u64 {
         self.noted = self.line.take_note();
@@ -110,9 +116,13 @@ impl Allowance {
         self.spent > tally.allowance / 2
     }
 
-    /// Starts afresh with a weight for each lane. There must be no tallies.
-    pub(super) fn renew(&mut self, weights: impl Iterator<Item = u64>, split_lanes: u16, has_takers: bool) {
-        weights.enumerate().for_each(|(lane, weight)| self.line.set_allowance(lane, weight));
+    /// Admits nothing more until it is restarted.
+    pub(super) fn void(&mut self) {
+        self.spent = HotLine::LARGEST_ALLOWANCE;
+    }
+
+    /// Call it once each lane has been given a new allowance.
+    pub(super) fn restart(&mut self, split_lanes: u16, has_takers: bool) {
         (self.spent, self.split_lanes) = (0, split_lanes);
         self.noted = self.noted & !HAS_TAKERS | if has_takers { HAS_TAKERS } else { 0 };
     }

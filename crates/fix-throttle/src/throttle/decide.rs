@@ -1,4 +1,4 @@
-//! The steps behind the public calls: the verdict, the booking, and heeding other threads.
+//! The steps behind the public calls: the verdict, and heeding other threads.
 
 use super::{Session, Throttle};
 use crate::config::lane_of;
@@ -10,9 +10,9 @@ use crate::units::bounds::NEVER;
 /// How long a step of the calendar can go unnoticed.
 const CALENDAR_INTERVAL_NS: u64 = 10_000_000;
 
-/// A refusal that stands until its time is up or anything else happens.
+/// Until when one message is refused, and after which it fits, as long as nothing else happens.
 #[derive(Clone, Copy)]
-pub(super) struct LastRefusal {
+pub(super) struct KnownWait {
     message: Unkeyed,
     /// The allowance's, at the time.
     spent: u32,
@@ -53,117 +53,67 @@ impl Throttle {
         self.decide_by_the_clock(message, keys, in_batch)
     }
 
-    /// A send loop that spins on a refusal pays for one clock read and little else.
+    /// A send loop that runs at its limit pays for one clock read and little else.
     #[cold]
     #[inline(never)]
     fn decide_by_the_clock(&mut self, message: Unkeyed, keys: &Keys, in_batch: bool) -> Result<(), Refusal> {
         let now_ns = self.now_ns();
-        let verdict = match &self.session.last_refusal {
-            Some(last)
-                if (last.message, last.spent) == (message, self.allowance.spent())
-                    && now_ns < last.obstacle.until_ns
-                    && self.allowance.is_current() =>
-            {
-                self.refuse(last, now_ns)
-            }
-            _ => self.decide_by_the_limits(message.with_keys(*keys), now_ns),
+        let is_known = |known: &&KnownWait| {
+            (known.message, known.spent) == (message, self.allowance.spent()) && self.allowance.is_current()
         };
-        if verdict.is_err() && !in_batch {
-            self.book_forgotten();
+        match self.session.known_wait.as_ref().filter(is_known) {
+            // Nothing is held, so there is nothing to book.
+            Some(known) if now_ns < known.obstacle.until_ns => self.refuse(known, now_ns),
+            Some(_) => {
+                self.hold(message.with_keys(*keys), now_ns);
+                Ok(())
+            }
+            None => self.decide_by_the_limits(message.with_keys(*keys), in_batch, now_ns),
         }
-        verdict
     }
 
     #[inline(never)]
-    fn decide_by_the_limits(&mut self, message: Message, now_ns: u64) -> Result<(), Refusal> {
+    fn decide_by_the_limits(&mut self, message: Message, in_batch: bool, now_ns: u64) -> Result<(), Refusal> {
         self.catch_up_to(now_ns);
-        let session = &mut *self.session;
-        if let Some(obstacle) = session.limits.obstacle_or_take(message, now_ns) {
-            // While something is held, the wait depends on when that gets booked. Other sessions and keys
-            // can change it too.
-            let stands = session.counters.held() == 0 && !session.limits.has_takers();
-            let is_cancel = session.limits.config.role(message).is_cancel();
-            let last = LastRefusal {
-                message: message.unkeyed(),
-                spent: self.allowance.spent(),
-                obstacle,
-                is_cancel,
-            };
-            (session.last_refusal, self.allowance.last) = (stands.then_some(last), None);
-            return self.refuse(&last, now_ns);
+        let Some(obstacle) = self.session.limits.obstacle_or_take(message, now_ns) else {
+            self.hold(message, now_ns);
+            return Ok(());
+        };
+        let wait = self.wait_of(message, obstacle);
+        (self.session.known_wait, self.allowance.last) = (self.can_know_a_wait().then_some(wait), None);
+        if !in_batch {
+            self.book_forgotten();
         }
-        session.limits.hold(message, now_ns);
-        session.counters.count_held(1);
+        self.refuse(&wait, now_ns)
+    }
+
+    /// Admits a message that the allowance did not, and that fits.
+    #[inline(never)]
+    fn hold(&mut self, message: Message, now_ns: u64) {
+        self.session.limits.hold(message, now_ns);
+        self.session.counters.count_held(1);
         (self.allowance.last, self.allowance.is_more_to_book) = (Some(message.unkeyed()), true);
-        self.renew(now_ns);
-        Ok(())
+        self.session.known_wait = None;
+        // A lone message leaves the new allowance to its booking. In a run of them, the next ones need it.
+        if self.session.counters.held() == 1 { self.allowance.void() } else { self.renew(now_ns) }
+    }
+
+    /// While something is held, a wait depends on when that gets booked. Other sessions and keys can change it too.
+    pub(super) fn can_know_a_wait(&self) -> bool {
+        self.session.counters.held() == 0 && !self.session.limits.has_takers()
     }
 
     #[inline]
-    fn refuse(
-        &self,
-        LastRefusal { obstacle, is_cancel, .. }: &LastRefusal,
-        now_ns: u64,
-    ) -> Result<(), Refusal> {
+    pub(super) fn wait_of(&self, message: Message, obstacle: Obstacle) -> KnownWait {
+        let is_cancel = self.session.limits.config.role(message).is_cancel();
+        KnownWait { message: message.unkeyed(), spent: self.allowance.spent(), obstacle, is_cancel }
+    }
+
+    #[inline]
+    fn refuse(&self, KnownWait { obstacle, is_cancel, .. }: &KnownWait, now_ns: u64) -> Result<(), Refusal> {
         self.session.counters.count_refused(obstacle.cause, *is_cancel);
         obstacle.limit.inspect(|&limit| self.session.limits.in_force[limit].record.count_refused());
         Err(obstacle.refusal(now_ns))
-    }
-
-    /// Reads the clock and books all that has been approved. Call it after the write.
-    #[inline(always)]
-    pub fn book(&mut self) {
-        if self.allowance.is_all_in_one_lane() { self.book_one_lane() } else { self.book_all() }
-    }
-
-    #[inline(never)]
-    fn book_one_lane(&mut self) {
-        let now_ns = self.now_ns();
-        if self.book_tally(self.allowance.tallied_lanes().trailing_zeros() as usize, now_ns) {
-            self.renew(now_ns);
-        }
-    }
-
-    #[inline(never)]
-    fn book_all(&mut self) {
-        (self.session.in_batch, self.allowance.is_more_to_book) = (false, false);
-        let (lanes, held) = (self.allowance.tallied_lanes(), self.session.counters.held());
-        if lanes == 0 && held == 0 {
-            return;
-        }
-        let now_ns = self.now_ns();
-        self.session.look_at_the_calendar(now_ns);
-        if ones(lanes).fold(held > 0, |is_due, lane| self.book_tally(lane, now_ns) | is_due) {
-            self.book_held_and_renew(now_ns);
-        }
-    }
-
-    /// Returns whether half of the lane's allowance has gone. Renewing it then, after the write, keeps the
-    /// next verdict quick.
-    #[inline(always)]
-    fn book_tally(&mut self, lane: usize, now_ns: u64) -> bool {
-        let tally = self.allowance.line.tally(lane);
-        let is_low = self.allowance.is_low(tally);
-        self.session.counters.count_admitted(tally.count.into());
-        self.session.limits.book_lane(lane, tally.count, tally.weight, now_ns);
-        self.allowance.clear_tally(lane, tally);
-        is_low
-    }
-
-    #[cold]
-    pub(super) fn book_held_and_renew(&mut self, now_ns: u64) {
-        self.session.limits.book_held(now_ns);
-        self.session.counters.count_held_as_admitted();
-        self.renew(now_ns);
-    }
-
-    /// Works out the allowance afresh. It must hold no tallies.
-    #[cold]
-    #[inline(never)]
-    pub(super) fn renew(&mut self, now_ns: u64) {
-        let limits = &self.session.limits;
-        self.allowance.renew(limits.allowances(now_ns), limits.config.split_lanes(), limits.has_takers());
-        self.session.last_refusal = None;
     }
 
     /// Moves the allowance's tallies to the limits, which then know all that is held.
@@ -200,6 +150,7 @@ impl Throttle {
             limits.take_over(&session.limits, session.clock.with_calendar(now_ns));
             std::mem::swap(limits, &mut session.limits);
             session.calendar_due_ns = if session.limits.has_calendars() { now_ns } else { NEVER };
+            session.clock.set_margin(session.limits.shortest_margin_ns());
             session.counters.save_generation(session.limits.generation);
             session.shared.in_force.announce(session.limits.generation);
             // Its cost may have changed.
@@ -211,7 +162,7 @@ impl Throttle {
 
 impl Session {
     #[inline]
-    fn look_at_the_calendar(&mut self, now_ns: u64) {
+    pub(super) fn look_at_the_calendar(&mut self, now_ns: u64) {
         if now_ns >= self.calendar_due_ns {
             self.limits.note_calendar(self.clock.with_calendar(now_ns));
             self.calendar_due_ns = now_ns + CALENDAR_INTERVAL_NS;

@@ -2,6 +2,7 @@
 
 mod allowance;
 mod batch;
+mod book;
 mod controller;
 mod decide;
 mod doorbell;
@@ -37,7 +38,7 @@ use crate::link::{Backlog, Counters, SessionWords};
 use crate::message::{Keys, Message};
 use crate::units::bounds::NEVER;
 use allowance::Allowance;
-use decide::LastRefusal;
+use decide::KnownWait;
 use shared::{Home, Shared};
 use std::fmt;
 use std::sync::Arc;
@@ -81,7 +82,7 @@ struct Session {
     shared: Arc<Shared>,
     /// The generation of the limits that it was opened with.
     first_generation: u64,
-    last_refusal: Option<LastRefusal>,
+    known_wait: Option<KnownWait>,
     mailbox: Mailbox<Limits>,
 }
 
@@ -127,6 +128,7 @@ impl Throttle {
         let (now_ns, [sender, mailbox]) = (clock.now_ns(), Mailbox::pair());
         let mut allowance = Allowance::new(words.line.clone());
         limits.halted = words.is_halted_at(allowance.take_note());
+        clock.set_margin(limits.shortest_margin_ns());
         clock.count_corrections_in(words.counters.clock_corrections());
         words.counters.note_reload(Some(limits.generation));
         words.counters.save_pause(limits.paused_until_ns);
@@ -144,12 +146,38 @@ impl Throttle {
             clock,
             backlog,
             shared,
-            last_refusal: None,
+            known_wait: None,
             mailbox,
         };
         let mut throttle = Self { allowance, session: Box::new(session) };
         throttle.book_held_and_renew(now_ns);
         throttle
+    }
+
+    /// A hint that a verdict may soon be wanted. It starts to bring what that needs into the processor's cache, and
+    /// changes nothing.
+    ///
+    /// Call it when a tick arrives, before the strategy runs. A throttle that other work has pushed out of the cache
+    /// is then back in it by the time that the order is ready.
+    ///
+    /// ```
+    /// # use fix_throttle::{Message, Refusal, Throttle};
+    /// # fn strategy(_: f64) -> Option<&'static [u8]> { None }
+    /// # fn write(_: &[u8]) {}
+    /// fn on_tick(throttle: &mut Throttle, price: f64) -> Result<(), Refusal> {
+    ///     throttle.prefetch();
+    ///     match strategy(price) {
+    ///         Some(order) => throttle.send(Message::NEW_ORDER, || write(order)),
+    ///         None => Ok(()),
+    ///     }
+    /// }
+    /// ```
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        self.allowance.line.prefetch();
+        if self.allowance.has_takers() {
+            self.session.limits.prefetch();
+        }
     }
 
     /// Calls `write` if the message may go now, and books the message afterwards.

@@ -69,6 +69,7 @@ impl Shared {
         }
         let ((watcher, closed), shared) = (channel(), self.clone());
         let watch = move || {
+            leave_a_pinned_core();
             while closed.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 if let Home::Ledger(files) = &shared.configs().home {
                     files.look_for_deaths();
@@ -80,4 +81,32 @@ impl Shared {
         configs.watcher = Some(watcher);
         Ok(())
     }
+}
+
+/// A new thread starts on the cores of the one that made it. If that is pinned, it must not share that core.
+fn leave_a_pinned_core() {
+    #[cfg(target_os = "linux")]
+    if let Some(pinned) = rustix::thread::sched_getaffinity(None).ok().filter(|cores| cores.count() == 1) {
+        let mut others = rustix::thread::CpuSet::new();
+        (0..rustix::thread::CpuSet::MAX_CPU)
+            .filter(|&core| !pinned.is_set(core))
+            .for_each(|core| others.set(core));
+        // It fails if the process may use no other.
+        rustix::thread::sched_setaffinity(None, &others).ok();
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_thread_that_looks_for_deaths_leaves_its_makers_core() {
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+    let has_another_core = sched_getaffinity(None).unwrap().count() > 1;
+    let pinned = move || {
+        let (core, mut only) = (sched_getcpu(), CpuSet::new());
+        only.set(core);
+        sched_setaffinity(None, &only).unwrap();
+        leave_a_pinned_core();
+        assert!(!has_another_core || !sched_getaffinity(None).unwrap().is_set(core));
+    };
+    std::thread::spawn(pinned).join().unwrap();
 }

@@ -65,6 +65,20 @@ fn a_mixed_batch_renews_only_for_the_lanes_in_it() {
 }
 
 #[test]
+fn the_booking_that_spends_a_limit_knows_the_next_messages_wait() {
+    let (mut throttle, clock) = start();
+    for (count, is_known) in [(9, false), (1, true)] {
+        quick(&mut throttle, ORDER, count);
+        assert_eq!(throttle.session.known_wait.is_some(), is_known);
+    }
+    clock.set(999_999);
+    assert_eq!(throttle.approve(ORDER).unwrap_err().retry_after(), Some(Duration::from_nanos(1)));
+    clock.set(1_000_000);
+    let mut batch = throttle.batch();
+    assert_eq!((0..20).filter(|_| batch.admit(ORDER).is_ok()).count(), 10);
+}
+
+#[test]
 fn a_halt_or_a_pause_slows_only_what_it_stops() {
     let (mut throttle, clock) = start();
     throttle.pause(Duration::from_millis(1));

@@ -195,6 +195,58 @@ fn calls_far_apart_take_one_reading_of_the_operating_systems_clock() {
     assert_eq!(machine.get().os_reads, 1000 + 5, "and one each 5 ms to look for a slew");
 }
 
+/// Reads a clock 1,000 times, a millisecond apart. Returns how many of the last half asked the operating system, and
+/// the worst error.
+fn at_a_venues_pace(margin_ns: u64, mut fault: impl FnMut(u64, &mut Hardware)) -> (u64, u64) {
+    let machine = Faulty::sound();
+    fault(0, &mut machine.get());
+    let (mut clock, mut asked, mut worst_error_ns) = (machine.clock(), 0, 0);
+    clock.set_margin(margin_ns);
+    for step in 1..=1000 {
+        machine.advance(MS);
+        fault(step, &mut machine.get());
+        let reads = machine.get().os_reads;
+        let now_ns = clock.now_ns() - EPOCH_NS;
+        asked += u64::from(step > 500 && machine.get().os_reads > reads);
+        worst_error_ns = worst_error_ns.max(now_ns.abs_diff(machine.get().true_ns));
+    }
+    (asked, worst_error_ns)
+}
+
+#[test]
+fn at_a_venues_pace_the_counter_runs_for_ten_margins_and_at_most_100_ms() {
+    let asked = [0, 2 * MS, 50 * MS].map(|margin_ns| at_a_venues_pace(margin_ns, |_, _| {}));
+    assert_eq!(
+        asked.map(|(asked, worst_error_ns)| (asked, worst_error_ns <= 1)),
+        [(500, true), (25, true), (5, true)]
+    );
+}
+
+#[test]
+fn a_counter_that_the_system_does_not_use_or_that_has_jumped_gets_no_long_horizon() {
+    assert_eq!(at_a_venues_pace(50 * MS, |_, hardware| hardware.is_os_on_the_counter = false), (500, 0));
+    let (asked, worst_error_ns) = at_a_venues_pace(50 * MS, |step, hardware| {
+        hardware.jump(if step == 250 { -1_600_000_000 } else { 0 });
+    });
+    assert!(asked == 500 && worst_error_ns <= 1, "{asked} asked, off by {worst_error_ns} ns");
+}
+
+#[test]
+fn a_counter_that_drifts_unnoticed_is_off_by_a_hundredth_of_the_margin() {
+    for ticks_per_us in [Faulty::TICKS_PER_US - 2, Faulty::TICKS_PER_US + 2] {
+        let (asked, worst_error_ns) = at_a_venues_pace(2 * MS, |step, hardware| {
+            hardware.ticks_per_us = if step < 250 { Faulty::TICKS_PER_US } else { ticks_per_us };
+        });
+        assert!(asked < 30 && (9000..20_000).contains(&worst_error_ns), "{asked}, {worst_error_ns} ns");
+    }
+}
+
+#[test]
+fn a_daemon_that_hurries_the_clock_under_a_long_horizon_shortens_no_window() {
+    let hurry = |step, hardware: &mut Hardware| hardware.slewed_ns += if step > 250 { MS / 12 } else { 0 };
+    assert!(at_a_venues_pace(50 * MS, hurry).1 < 500_000);
+}
+
 #[test]
 fn a_reading_that_lags_or_leads_is_dated_by_as_much() {
     let clock = Clock::Manual(ManualClock::new(9000));

@@ -30,6 +30,7 @@ struct Hardware {
     /// How long each reading of the operating system's clock takes.
     os_read_ns: u64,
     os_reads: u64,
+    is_os_on_the_counter: bool,
 }
 
 impl Hardware {
@@ -58,6 +59,7 @@ impl Faulty {
             lag_ticks: 0,
             os_read_ns: 0,
             os_reads: 0,
+            is_os_on_the_counter: true,
         };
         Self(Arc::new(Mutex::new(hardware)))
     }
@@ -100,5 +102,9 @@ impl Source for Faulty {
 
     fn claimed_scale(&self) -> u64 {
         (1000 << SCALE_BITS) / Self::TICKS_PER_US
+    }
+
+    fn is_os_on_the_counter(&self) -> bool {
+        self.get().is_os_on_the_counter
     }
 }

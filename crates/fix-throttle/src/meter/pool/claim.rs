@@ -16,6 +16,11 @@ impl Pool {
         self.own.spend(units)
     }
 
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        self.own.prefetch();
+    }
+
     /// Lets go of admitted units that will not be sent.
     pub(crate) fn give_back(&self, units: u64) {
         self.put_back_in_the_loan(units);

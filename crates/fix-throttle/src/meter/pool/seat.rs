@@ -1,6 +1,6 @@
 //! One session's part of a pool: its claim, and its own history of bookings.
 
-use crate::memory::{LINE, Memory, Words};
+use crate::memory::{LINE, Memory, Words, prefetch};
 use crate::meter::Peaks;
 use crate::meter::history::History;
 use crate::sync::AtomicU64;
@@ -92,6 +92,11 @@ impl Seat {
     #[inline]
     pub(super) fn unspent(&self) -> u64 {
         self.claim().unspent.into()
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        prefetch(&self.words[0]);
     }
 
     /// The verdict: admits `units` if they have been claimed.

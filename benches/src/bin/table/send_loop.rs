@@ -1,0 +1,147 @@
+//! A send loop as sessions run it: mixed messages about a millisecond apart, default margins, a reserve, a real
+//! write, and other work in between.
+//!
+//! The limiters take turns in one loop, so that all meet the same noise. One of the turns has no limiter. Its times are
+//! the timer's own, and are taken off the others.
+
+use crate::measure::trimmed_ns;
+use crate::timer::ticks;
+use benches::BILLION;
+use fix_throttle::{Config, Key, Ledger, Message, Throttle};
+use std::hint::black_box;
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::time::{Duration, Instant};
+
+const ROUNDS: usize = 3000;
+/// Between two turns.
+const GAP: Duration = Duration::from_micros(100);
+/// From a tick's arrival to its order.
+const STRATEGY: Duration = Duration::from_micros(1);
+const ORDER: [u8; 200] = [0; 200];
+
+/// Ticks before the write, in it, and after it.
+type Times = [u64; 3];
+
+/// What a turn is given.
+struct Turn<'a> {
+    socket: &'a mut TcpStream,
+    message: Message,
+    gives_the_hint: bool,
+}
+
+/// The strategy's work.
+#[inline(always)]
+fn think() {
+    let start = Instant::now();
+    while start.elapsed() < STRATEGY {}
+}
+
+/// Asks for a verdict, writes, and only then lets the verdict go.
+#[inline(always)]
+fn order<T, E>(socket: &mut TcpStream, ask: impl FnOnce() -> Result<T, E>) -> Times {
+    think();
+    // The first reading brings the timer's own code back into the cache.
+    black_box(ticks());
+    let start = ticks();
+    let verdict = ask();
+    let is_admitted = black_box(verdict.is_ok());
+    let decided = ticks();
+    assert!(is_admitted, "a call took another path than the one being timed");
+    socket.write_all(&ORDER).unwrap();
+    let written = ticks();
+    drop(verdict);
+    [decided - start, written - decided, ticks() - written]
+}
+
+type Limiter = (&'static str, Box<dyn FnMut(Turn) -> Times>);
+
+fn ours(name: &'static str, throttle: Throttle) -> Limiter {
+    let mut idle = Some(throttle);
+    let turn = move |Turn { socket, message, gives_the_hint }: Turn| {
+        // A session has the handle among its own variables, as it has a peer's address. What each points to may be cold.
+        let mut throttle = idle.take().unwrap();
+        if gives_the_hint {
+            throttle.prefetch();
+        }
+        let at_hand = black_box(&mut throttle);
+        let times = order(socket, || at_hand.admit(message));
+        idle = Some(throttle);
+        times
+    };
+    (name, Box::new(turn))
+}
+
+fn peer<T: 'static>(name: &'static str, state: T, ask: impl Fn(&mut T) -> bool + 'static) -> Limiter {
+    let mut state = Box::new(state);
+    let turn = move |turn: Turn| {
+        let state = black_box(&mut *state);
+        order(turn.socket, || ask(state).then_some(()).ok_or(()))
+    };
+    (name, Box::new(turn))
+}
+
+fn limiters() -> Vec<Limiter> {
+    let config = |keys: &str| -> Config {
+        let window = format!("{{ name = 'session', rate = '500/100ms', reserve = 10, {keys} }}");
+        let bucket = "{ name = 'orders', rate = '2000/s', burst = 1000, messages = 'order, replace' }";
+        format!("limit = [{window}, {bucket}]").parse().unwrap()
+    };
+    let on_a_ledger = |keys| {
+        let folder = tempfile::tempdir_in("/dev/shm").expect("a directory in memory");
+        Ledger::open(&folder).unwrap().throttle("one", &config(keys)).unwrap()
+    };
+    vec![
+        peer("No limiter", (), |()| true),
+        ours("fix-throttle", Throttle::new(&config(""))),
+        ours("on a ledger", on_a_ledger("")),
+        ours("with the window shared", on_a_ledger("shared = true")),
+        ours("with the window per symbol", on_a_ledger("per = 55")),
+        peer("governor", benches::governor(1_000_000, 1_000_000), |it| it.check().is_ok()),
+        peer("nexus-rate", benches::nexus(BILLION, BILLION, Instant::now()), |it| {
+            it.try_acquire(1, Instant::now())
+        }),
+        peer("ratelimit", benches::ratelimit(BILLION, BILLION), |it| it.try_wait().is_ok()),
+        peer("leaky-bucket", benches::leaky(BILLION, BILLION), |it| it.try_acquire(1)),
+        peer("One load from memory", [1u64; 512], |words| words[256] == 1),
+    ]
+}
+
+/// For each limiter, the nanoseconds before the write, in it and after it.
+fn run(limiters: &mut [Limiter], other_megabytes: usize, gives_the_hint: bool) -> Vec<[f64; 3]> {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut socket = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    socket.set_nodelay(true).unwrap();
+    let (mut venue, mut rng) = (listener.accept().unwrap().0, fastrand::Rng::with_seed(1));
+    let (mut other, mut samples) = (vec![1u8; other_megabytes << 20], vec![Vec::new(); limiters.len()]);
+    for _ in 0..ROUNDS {
+        for ((_, limiter), samples) in limiters.iter_mut().zip(&mut samples) {
+            let start = Instant::now();
+            black_box(&mut other).iter_mut().step_by(64).for_each(|byte| *byte = byte.wrapping_add(1));
+            while start.elapsed() < GAP {}
+            let message = [Message::NEW_ORDER, Message::REPLACE, Message::CANCEL][rng.usize(..3)];
+            let message = black_box(message.with_key(Key::new(55, [b'A' + rng.u8(..20)])));
+            samples.push(limiter(Turn { socket: &mut socket, message, gives_the_hint }));
+            venue.read_exact(&mut [0; ORDER.len()]).unwrap();
+        }
+    }
+    let mean =
+        |samples: &[Times], part: usize| trimmed_ns(samples.iter().map(|times| times[part]).collect(), 95);
+    let timer = [mean(&samples[0], 0), 0.0, mean(&samples[0], 2)];
+    samples.iter().map(|samples| [0, 1, 2].map(|part| mean(samples, part) - timer[part])).collect()
+}
+
+pub fn print() {
+    let mut limiters = limiters();
+    let [warm, cold, hinted] =
+        [(0, false), (4, false), (4, true)].map(|(megabytes, hint)| run(&mut limiters, megabytes, hint));
+    println!(
+        "| ns in a send loop | Verdict | With its booking | Verdict after 4 MB | The same with `prefetch` |"
+    );
+    println!("|---|--:|--:|--:|--:|");
+    for (index, (name, _)) in limiters.iter().enumerate().skip(1) {
+        let ([verdict, _, booking], cold, hinted) = (warm[index], cold[index][0], hinted[index][0]);
+        println!("| {name} | {verdict:.1} | {:.1} | {cold:.1} | {hinted:.1} |", verdict + booking);
+    }
+    println!("\nThe write itself takes {:.0} ns, and {:.0} ns after 4 MB.", warm[0][1], cold[0][1]);
+}
