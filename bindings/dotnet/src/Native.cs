@@ -11,7 +11,7 @@ namespace FixThrottle;
 /// </remarks>
 internal static unsafe partial class Native
 {
-    internal const int Ok = 0, NeedsBytes = 5;
+    internal const int Ok = 0, NeedsBytes = 5, ResendLater = 6;
     internal const uint Resend = 1, MassActionCancel = 2;
     internal const int NameCapacity = 65;
     internal const nuint MostKeys = 2;
@@ -85,6 +85,9 @@ internal static unsafe partial class Native
 
     [LibraryImport(Library), SuppressGCTransition]
     internal static partial int ft_book(nint throttle);
+
+    [LibraryImport(Library), SuppressGCTransition]
+    internal static partial int ft_prefetch(nint throttle);
 
     [LibraryImport(Library), SuppressGCTransition]
     internal static partial int ft_refusal_cause(nint throttle, out int cause);
@@ -196,6 +199,9 @@ internal static unsafe partial class Native
 
     [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
     internal static partial int ft_raise(nint throttle, string limit, in Key key, ulong used);
+
+    [LibraryImport(Library)]
+    internal static partial int ft_hook_wait_ns(nint throttle, out ulong waitNs);
 
     [LibraryImport(Library)]
     internal static partial int ft_hook_admit(

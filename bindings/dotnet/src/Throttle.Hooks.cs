@@ -6,7 +6,10 @@ namespace FixThrottle;
 public sealed partial class Throttle
 {
     /// <summary>The verdict on a message that an engine is about to send. If it may go, book it after the write.</summary>
-    /// <remarks>A Logon frees all outstanding units.</remarks>
+    /// <remarks>
+    /// A resend sleeps here until it has room, but a whole replay for no longer than the config's heartbeat. A Logon frees
+    /// all outstanding units.
+    /// </remarks>
     /// <param name="msgType">MsgType(35).</param>
     /// <param name="isResend">Whether it has PossDupFlag(43)=Y. Then only a halt refuses it.</param>
     /// <param name="mark">What else you know of it.</param>
@@ -16,13 +19,24 @@ public sealed partial class Throttle
         ArgumentNullException.ThrowIfNull(encode);
         (ulong type, uint flags) = (new Message(msgType).Type, Message.FlagsOf(mark) | (isResend ? Resend : 0));
         using var throttle = Handle.Use();
-        int status = ft_hook_admit(throttle.Address, type, flags, null, 0);
-        if (status == NeedsBytes)
+        ReadOnlySpan<byte> bytes = null;
+        while (true)
         {
-            ReadOnlySpan<byte> bytes = NotNull(encode());
-            status = ft_hook_admit(throttle.Address, type, flags, bytes, (nuint)bytes.Length);
+            int status = Check(ft_hook_admit(throttle.Address, type, flags, bytes, (nuint)bytes.Length));
+            if (status == NeedsBytes && bytes.IsEmpty)
+            {
+                bytes = NotNull(encode());
+            }
+            else if (status == ResendLater)
+            {
+                Check(ft_hook_wait_ns(throttle.Address, out ulong waitNs));
+                Thread.Sleep((int)Math.Ceiling(waitNs / 1e6));
+            }
+            else
+            {
+                return status == Ok;
+            }
         }
-        return Check(status) == Ok;
     }
 
     /// <summary>

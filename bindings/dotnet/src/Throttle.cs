@@ -104,6 +104,16 @@ public sealed partial class Throttle : IDisposable
         Check(ft_book(throttle.Address));
     }
 
+    /// <summary>
+    /// A hint that a verdict may soon be wanted. Call it when a tick arrives, before the strategy runs, and the throttle
+    /// is in the processor's cache by the time that the order is ready.
+    /// </summary>
+    public void Prefetch()
+    {
+        using var throttle = Handle.Use();
+        Check(ft_prefetch(throttle.Address));
+    }
+
     /// <summary>Returns the credit of the message just approved, because none of it was written.</summary>
     public void GiveBack()
     {

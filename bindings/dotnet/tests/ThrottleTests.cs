@@ -94,6 +94,19 @@ internal static class ThrottleTests
         Equal(1UL, throttle.Headroom(Message.NewOrder));
     }
 
+    public static void AResendInAHookWaitsForRoom()
+    {
+        using Throttle throttle = new(AsWritten("limit = [{ name = 'a', rate = '1/50ms' }]"));
+        var watch = System.Diagnostics.Stopwatch.StartNew();
+        for (int count = 0; count < 3; count++)
+        {
+            throttle.Prefetch();
+            That(throttle.ApproveInHook("D", true, Mark.None, () => []));
+            throttle.Book();
+        }
+        That(watch.ElapsedMilliseconds >= 99);
+    }
+
     public static void WhatTheVenueSaysChangesTheCredit()
     {
         ManualClock clock = new(0);

@@ -33,7 +33,7 @@ static double measure(FtThrottle *throttle, uint64_t msg_type, int per_booking) 
     return best;
 }
 
-#define WIDE(shared) "margin = '0s'\nlimit = [{ name = 'wide', rate = '100000/4us', shared = " #shared " }]"
+#define WIDE(shared) "limit = [{ name = 'wide', rate = '100000/40us', shared = " #shared " }]"
 
 static FtThrottle *open_session(const FtLedger *ledger, const char *session, const char *toml) {
     FtConfig *config = NULL;

@@ -42,6 +42,9 @@
 // An `ft_hook_` call has done nothing yet: repeat it with the encoded message.
 #define FT_NEEDS_BYTES 5
 
+// `ft_hook_admit` has no room for a resend yet: sleep for `ft_hook_wait_ns`, and repeat the call.
+#define FT_RESEND_LATER 6
+
 // A pointer is null.
 #define FT_ERROR_NULL -1
 
@@ -414,13 +417,19 @@ int32_t ft_raise(FtThrottle *throttle,
 // The verdict on a message that an engine is about to send. Call it with a null `message`, and if the status is
 // `FT_NEEDS_BYTES`, again with the encoded message. On `FT_OK`, call `ft_book` after the write.
 //
-// Pass `FT_RESEND` if the engine is sending it again, which here works as `FT_RESEND_UNLESS_HALTED`. A Logon frees all
-// outstanding units. A message that takes one is remembered for `ft_hook_received`, which allocates.
+// Pass `FT_RESEND` if the engine is sending it again, which here works as `FT_RESEND_UNLESS_HALTED`. A resend that has
+// no room gets `FT_RESEND_LATER`, until the waits since the last `ft_hook_received` or Logon would add up to more than
+// the config's `heartbeat`. After that it goes at once.
+//
+// A Logon frees all outstanding units. A message that takes one is remembered for `ft_hook_received`, which allocates.
 int32_t ft_hook_admit(FtThrottle *throttle,
                       uint64_t msg_type,
                       uint32_t flags,
                       const uint8_t *message,
                       size_t length);
+
+// How long to sleep after `FT_RESEND_LATER`, in nanoseconds.
+int32_t ft_hook_wait_ns(const FtThrottle *throttle, uint64_t *out);
 
 // Shows the throttle a message from the venue. Call it with a null `message`, and if the status is `FT_NEEDS_BYTES`,
 // again with the encoded message.
@@ -631,6 +640,10 @@ int32_t ft_admit_fix_flags(FtThrottle *throttle,
                            const uint8_t *message,
                            size_t length,
                            uint32_t flags);
+
+// A hint that a verdict may soon be wanted: it starts to bring the throttle into the processor's cache. Call it when
+// a tick arrives, before the strategy runs.
+int32_t ft_prefetch(const FtThrottle *throttle);
 
 // Opens a batch: admit any number of messages, write them, and then call `ft_book` once.
 int32_t ft_begin_batch(FtThrottle *throttle);

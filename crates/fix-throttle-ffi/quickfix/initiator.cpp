@@ -64,7 +64,7 @@ void flood(SessionThrottle &throttle, const FIX::SessionID &session) {
     int sent = 0;
     int refused = 0;
     int number = 0;
-    const auto end = steady_clock::now() + std::chrono::seconds(7);
+    const auto end = steady_clock::now() + std::chrono::seconds(8);
     while (steady_clock::now() < end) {
         if (send(throttle, session, "D", ++number)) {
             ++sent;

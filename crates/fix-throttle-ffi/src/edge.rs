@@ -28,6 +28,8 @@ pub const FT_REFUSED_HALTED: i32 = 3;
 pub const FT_REFUSED_FULL: i32 = 4;
 /// An `ft_hook_` call has done nothing yet: repeat it with the encoded message.
 pub const FT_NEEDS_BYTES: i32 = 5;
+/// `ft_hook_admit` has no room for a resend yet: sleep for `ft_hook_wait_ns`, and repeat the call.
+pub const FT_RESEND_LATER: i32 = 6;
 /// A pointer is null.
 pub const FT_ERROR_NULL: i32 = -1;
 /// Text is not UTF-8, a name or flag is unknown, or the call makes no sense now.

@@ -3,8 +3,10 @@
 
 use crate::edge::*;
 use crate::message::{self, FT_RESEND, FT_RESEND_UNLESS_HALTED};
+use crate::replay::Replay;
 use crate::throttle::{FtThrottle, on_throttle};
 use fix_throttle::{Class, Config, Message};
+use std::mem::MaybeUninit;
 
 const LOGON: u64 = b'A' as u64;
 
@@ -28,8 +30,11 @@ fn awaits_answer(config: &Config, message: Message) -> bool {
 /// The verdict on a message that an engine is about to send. Call it with a null `message`, and if the status is
 /// `FT_NEEDS_BYTES`, again with the encoded message. On `FT_OK`, call `ft_book` after the write.
 ///
-/// Pass `FT_RESEND` if the engine is sending it again, which here works as `FT_RESEND_UNLESS_HALTED`. A Logon frees all
-/// outstanding units. A message that takes one is remembered for `ft_hook_received`, which allocates.
+/// Pass `FT_RESEND` if the engine is sending it again, which here works as `FT_RESEND_UNLESS_HALTED`. A resend that has
+/// no room gets `FT_RESEND_LATER`, until the waits since the last `ft_hook_received` or Logon would add up to more than
+/// the config's `heartbeat`. After that it goes at once.
+///
+/// A Logon frees all outstanding units. A message that takes one is remembered for `ft_hook_received`, which allocates.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ft_hook_admit(
     throttle: Option<&mut FtThrottle>,
@@ -61,13 +66,27 @@ pub unsafe extern "C" fn ft_hook_admit(
         if msg_type == LOGON {
             // A ledger keeps what was outstanding when the last process ended.
             throttle.disconnected();
+            throttle.replay = Replay::default();
         }
-        throttle.admit(first_send, flags)?;
+        // A gap fill is decided after the resend that follows it, and a wait here would hold that one back too.
+        if is_resend && throttle.inner.config().class(first_send) != Class::Admin {
+            throttle.refuse_if_halted(first_send)?;
+            if throttle.replay.must_wait(&mut throttle.inner, first_send.resent()) {
+                return Err(FT_RESEND_LATER);
+            }
+        }
+        throttle.approve(as_sent(first_send))?;
         if !encoded.is_empty() && awaits_answer(throttle.inner.config(), as_sent(first_send)) {
             throttle.awaited.add(as_sent(first_send), encoded);
         }
         Ok(())
     })
+}
+
+/// How long to sleep after `FT_RESEND_LATER`, in nanoseconds.
+#[unsafe(no_mangle)]
+pub extern "C" fn ft_hook_wait_ns(throttle: Option<&FtThrottle>, out: Option<&mut MaybeUninit<u64>>) -> i32 {
+    answer(out, || Ok(need(throttle, "throttle")?.replay.wait.as_nanos() as u64))
 }
 
 /// Shows the throttle a message from the venue. Call it with a null `message`, and if the status is `FT_NEEDS_BYTES`,
@@ -82,6 +101,7 @@ pub unsafe extern "C" fn ft_hook_received(
     length: usize,
 ) -> i32 {
     on_throttle(throttle, |throttle| {
+        throttle.replay = Replay::default();
         if message.is_null() {
             return if throttle.awaited.is_empty() { Ok(()) } else { Err(FT_NEEDS_BYTES) };
         }

@@ -17,6 +17,7 @@ mod ledger;
 mod message;
 mod monitor;
 mod outbox;
+mod replay;
 mod replies;
 mod retry;
 mod snapshot;

@@ -3,6 +3,7 @@
 use crate::clock::FtClock;
 use crate::config::FtConfig;
 use crate::edge::*;
+use crate::replay::Replay;
 use crate::replies::Awaited;
 use fix_throttle::{Outbox, Refusal, Throttle};
 use std::cell::Cell;
@@ -16,6 +17,7 @@ pub struct FtThrottle {
     pub(crate) refusal: Option<Refusal>,
     pub(crate) outbox: Option<Box<Places>>,
     pub(crate) awaited: Awaited,
+    pub(crate) replay: Replay,
 }
 
 /// An outbox whose items are places in the caller's array.
@@ -33,6 +35,7 @@ impl FtThrottle {
             refusal: None,
             outbox: None,
             awaited: Awaited::default(),
+            replay: Replay::default(),
         }
     }
 }

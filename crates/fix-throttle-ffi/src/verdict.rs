@@ -27,19 +27,21 @@ impl FtThrottle {
 
     #[cold]
     fn resend_unless_halted(&mut self, first_send: Message) -> Outcome {
-        // Only a verdict tells a halt from a limit that is too small. The first two questions keep
-        // a resend that only finds the limit spent out of the count of refusals.
-        if self.inner.is_halted()
-            && self.inner.retry_for(first_send) == Retry::Never
-            && self.approve(first_send) == Err(FT_REFUSED_HALTED)
-        {
-            return Err(FT_REFUSED_HALTED);
-        }
+        self.refuse_if_halted(first_send)?;
         self.approve(first_send.resent())
     }
 
+    pub(crate) fn refuse_if_halted(&mut self, first_send: Message) -> Outcome {
+        // Only a verdict tells a halt from a limit that is too small. The first two questions keep
+        // a resend that only finds the limit spent out of the count of refusals.
+        let is_halted = self.inner.is_halted()
+            && self.inner.retry_for(first_send) == Retry::Never
+            && self.approve(first_send) == Err(FT_REFUSED_HALTED);
+        if is_halted { Err(FT_REFUSED_HALTED) } else { Ok(()) }
+    }
+
     #[inline(always)]
-    fn approve(&mut self, message: Message) -> Outcome {
+    pub(crate) fn approve(&mut self, message: Message) -> Outcome {
         self.inner.approve(message).map_err(|refusal| {
             self.refusal = Some(refusal);
             status_of(&refusal)
@@ -115,6 +117,13 @@ pub unsafe extern "C" fn ft_admit_fix_flags(
         let message = message::from_fix(&mut throttle.inner, unsafe { bytes(message, length) }?, flags)?;
         throttle.admit(message, flags)
     })
+}
+
+/// A hint that a verdict may soon be wanted: it starts to bring the throttle into the processor's cache. Call it when
+/// a tick arrives, before the strategy runs.
+#[unsafe(no_mangle)]
+pub extern "C" fn ft_prefetch(throttle: Option<&FtThrottle>) -> i32 {
+    guard(|| need(throttle, "throttle").map(|throttle| throttle.inner.prefetch()))
 }
 
 /// Opens a batch: admit any number of messages, write them, and then call `ft_book` once.

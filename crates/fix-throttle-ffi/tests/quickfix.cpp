@@ -227,7 +227,15 @@ void aMessageIsBookedWhenItsOwnSendingEnds() {
     assert(monitor.read().counters.admitted == 1);
 }
 
-void resendsPassTheLimitAndNewOrdersWaitForThem() {
+void aReplayWaitsForRoom() {
+    Client client("limit = [{ name = 'a', rate = '2/100ms' }]");
+    client.setLoggedOn(true);
+    const auto start = std::chrono::steady_clock::now();
+    assert(client.order() && client.order() && client.resendAll() == "D D " && client.resendAll() == "D D ");
+    assert(std::chrono::steady_clock::now() - start >= std::chrono::milliseconds(200));
+}
+
+void resendsThatWouldWaitTooLongPassTheLimitAndNewOrdersWaitForThem() {
     Client client("limit = [{ name = 'a', rate = '3/d' }]");
     client.setLoggedOn(true);
     assert(client.order() && client.order() && client.resendAll() == "D D " && !client.order());
@@ -371,7 +379,8 @@ int main(int argc, char **argv) try {
     aCancelWhoseKeysCannotBeReadGoesByItsType();
     aNewMessageWithPossDupFlagIsNoResend();
     aMessageIsBookedWhenItsOwnSendingEnds();
-    resendsPassTheLimitAndNewOrdersWaitForThem();
+    aReplayWaitsForRoom();
+    resendsThatWouldWaitTooLongPassTheLimitAndNewOrdersWaitForThem();
     theBodyDecidesWhatPassesAHalt();
     aMassQuoteWithOneLiveEntryIsWithheld();
     theBodyDecidesTheCost();

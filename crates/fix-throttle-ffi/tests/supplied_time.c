@@ -181,10 +181,39 @@ static void the_watcher_reports_each_settled_change_once(const char *path) {
     ft_clock_free(clock);
 }
 
+/* Resends `count` orders as an adapter does, and returns the time at which the last went. */
+static uint64_t replay(FtThrottle *throttle, FtClock *clock, uint64_t now_ns, int count) {
+    for (; count > 0; --count) {
+        int32_t status = FT_OK;
+        while ((status = ft_hook_admit(throttle, 'D', FT_RESEND, NULL, 0)) == FT_RESEND_LATER) {
+            uint64_t wait_ns = 0;
+            assert(ft_hook_wait_ns(throttle, &wait_ns) == FT_OK);
+            now_ns += wait_ns;
+            assert(ft_clock_set(clock, now_ns) == FT_OK);
+        }
+        assert(status == FT_OK && ft_prefetch(throttle) == FT_OK && ft_book(throttle) == FT_OK);
+    }
+    return now_ns;
+}
+
+static void a_replay_is_paced_for_one_heartbeat_interval(void) {
+    FtClock *clock = NULL;
+    FtThrottle *throttle = throttle_of(
+        "margin = '0s'\nheartbeat = '3s'\nlimit = [{ name = 'a', rate = '5/s', reserve = 1 }]", &clock);
+    assert(replay(throttle, clock, 0, 16) == 3 * SECOND_NS);
+    assert(ft_admit(throttle, 'F', 1, 0) == FT_OK && ft_book(throttle) == FT_OK);
+    assert(replay(throttle, clock, 3 * SECOND_NS, 9) == 3 * SECOND_NS);
+    assert(ft_hook_received(throttle, NULL, 0) == FT_OK);
+    assert(replay(throttle, clock, 3 * SECOND_NS, 1) == 4 * SECOND_NS);
+    ft_throttle_free(throttle);
+    ft_clock_free(clock);
+}
+
 int main(int argc, char **argv) {
     assert(argc == 3);
     one_second_earns_exactly_the_rate();
     a_restart_is_credited_with_the_time_since(argv[1]);
+    a_replay_is_paced_for_one_heartbeat_interval();
     the_outbox_names_each_outcome();
     a_full_outbox_has_given_each_place_once();
     the_watcher_reports_each_settled_change_once(argv[2]);

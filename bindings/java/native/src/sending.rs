@@ -116,6 +116,14 @@ natives! { env;
         with_all(env, &array, |bytes, length| unsafe { ft_hook_admit(throttle, msg_type, flags, bytes, length) })
     }
 
+    fn hook_wait(throttle: Option<&FtThrottle>) -> u64 {
+        answer(|out| ft_hook_wait_ns(throttle, out))
+    }
+
+    fn prefetch(throttle: Option<&FtThrottle>) -> () {
+        done(ft_prefetch(throttle))
+    }
+
     fn hook_received(throttle: Throttle, array: JByteArray<'a>) -> i32 {
         // SAFETY: the bytes last through the call.
         with_all(env, &array, |bytes, length| unsafe { ft_hook_received(throttle, bytes, length) })

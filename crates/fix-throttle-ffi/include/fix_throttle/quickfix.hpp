@@ -47,7 +47,8 @@ public:
     explicit SessionThrottle(const Config &config, OnWithheld onWithheld = nullptr)
         : throttle_(config), onWithheld_(std::move(onWithheld)) {}
 
-    // Call from toApp. QuickFIX spends no sequence number on a message refused there.
+    // Call from toApp. QuickFIX spends no sequence number on a message refused there. A resend waits here
+    // for room, but a whole replay for no longer than the config's heartbeat.
     //
     // flags may be FT_REDUCES_RISK or FT_MASS_CANCEL. Resends come through toApp too, so work the flags
     // out from the message's own fields.
@@ -79,8 +80,8 @@ public:
     // Call from toAdmin. Admin messages always pass, and count where the config says so.
     void toAdmin(const FIX::Message &message) { admit(message, isResend(message) ? FT_RESEND : 0); }
 
-    // For a limit with `outstanding`, call from fromApp, and from fromAdmin for the sake of rejects. The
-    // first reply that names a message's ClOrdID, QuoteID or MsgSeqNum frees its units.
+    // Call from fromApp and fromAdmin. The first reply that names a message's ClOrdID, QuoteID or
+    // MsgSeqNum frees its outstanding units. Any message shows that the session is out of its last replay.
     void received(const FIX::Message &reply) {
         const std::lock_guard<std::mutex> lock(mutex_);
         withBytesIfNeeded(reply, [&](const std::uint8_t *bytes, std::size_t length) {
@@ -141,14 +142,21 @@ private:
 
     std::int32_t admit(const FIX::Message &message, std::uint32_t flags) {
         const std::uint64_t type = ft_msg_type(message.getHeader().getField(FIX::FIELD::MsgType).c_str());
-        const std::lock_guard<std::mutex> lock(mutex_);
+        std::unique_lock<std::mutex> lock(mutex_);
         // QuickFIX holds its session mutex from the hook to the write, so every earlier message has been
         // written.
         ft_book(throttle_.get());
-        const std::int32_t status =
-            withBytesIfNeeded(message, [&](const std::uint8_t *bytes, std::size_t length) {
-                return ft_hook_admit(throttle_.get(), type, flags, bytes, length);
-            });
+        const auto decide = [&](const std::uint8_t *bytes, std::size_t length) {
+            return ft_hook_admit(throttle_.get(), type, flags, bytes, length);
+        };
+        std::int32_t status = FT_OK;
+        while ((status = withBytesIfNeeded(message, decide)) == FT_RESEND_LATER) {
+            std::uint64_t waitNs = 0;
+            ft_hook_wait_ns(throttle_.get(), &waitNs);
+            lock.unlock();
+            std::this_thread::sleep_for(std::chrono::nanoseconds(waitNs));
+            lock.lock();
+        }
         if (status == FT_OK) {
             lastPassed_ = thisSecond();
             lastAdmitter_ = std::this_thread::get_id();

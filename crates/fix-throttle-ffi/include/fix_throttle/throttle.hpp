@@ -75,6 +75,9 @@ public:
         check(ft_answered(get(), sent.msg_type, sent.weight, sent.flags, sent.keys, sent.key_count));
     }
 
+    // A hint that a verdict may soon be wanted. Call it when a tick arrives, before the strategy runs.
+    void prefetch() const noexcept { ft_prefetch(get()); }
+
     // Frees all of this session's outstanding units. Call it before each logon.
     void disconnected() { check(ft_disconnected(get())); }
 

@@ -6,6 +6,7 @@ import java.nio.ByteBuffer;
 final class Native {
   static final int OK = 0;
   static final int NEEDS_BYTES = 5;
+  static final int RESEND_LATER = 6;
 
   static final int RESEND = 1;
   static final int MASS_ACTION_CANCEL = 2;
@@ -108,6 +109,10 @@ final class Native {
   static native void refund(long throttle, String limit, long a, long b, long units);
 
   static native void raise(long throttle, String limit, long a, long b, long used);
+
+  static native void prefetch(long throttle);
+
+  static native long hookWait(long throttle);
 
   static native int hookAdmit(long throttle, long msgType, int flags, byte[] array);
 

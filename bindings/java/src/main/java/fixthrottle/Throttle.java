@@ -167,6 +167,14 @@ public final class Throttle implements AutoCloseable {
     }
   }
 
+  /**
+   * A hint that a verdict may soon be wanted. Call it when a tick arrives, before the strategy
+   * runs, and the throttle is in the processor's cache by the time that the order is ready.
+   */
+  public void prefetch() {
+    handle.run(Native::prefetch);
+  }
+
   /** Returns the credit of the message just approved, because none of it was written. */
   public void giveBack() {
     handle.run(Native::giveBack);

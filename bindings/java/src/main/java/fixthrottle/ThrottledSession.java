@@ -3,6 +3,7 @@ package fixthrottle;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.ToIntBiFunction;
@@ -104,9 +105,12 @@ final class ThrottledSession {
     }
     long type = Message.of(msgType).type;
     int flags = isResend ? marks | Native.RESEND : marks;
-    if (withBytesIfNeeded(
-            message::toString, (own, bytes) -> Native.hookAdmit(own, type, flags, bytes))
-        != Native.OK) {
+    ToIntBiFunction<Long, byte[]> ask = (own, bytes) -> Native.hookAdmit(own, type, flags, bytes);
+    int status;
+    while ((status = withBytesIfNeeded(message::toString, ask)) == Native.RESEND_LATER) {
+      waitForRoom();
+    }
+    if (status != Native.OK) {
       return false;
     }
     if (watcher == null || !watcher.isConnected()) {
@@ -122,6 +126,16 @@ final class ThrottledSession {
       unwrittenResend = label;
     }
     return true;
+  }
+
+  /** It lets go of the lock, so that the resends before this one can be written and booked. */
+  private void waitForRoom() {
+    try {
+      TimeUnit.NANOSECONDS.timedWait(this, throttle.handle.get(Native::hookWait));
+    } catch (InterruptedException stopped) {
+      // Each further wait ends at once, until the replay has used up its time.
+      Thread.currentThread().interrupt();
+    }
   }
 
   synchronized void written(String label) {

@@ -142,6 +142,19 @@ class ThrottledApplicationTest {
   }
 
   @Test
+  void replaysWaitForRoom() throws Exception {
+    connect("rate = '2/20ms', messages = ['order', 'resend']");
+    assertTrue(send(CLIENT, "D") && send(CLIENT, "D"));
+    connection.arrivals();
+    awaitBooked(5);
+    assertTrue(send(VENUE, "2", "7=3", "16=4"));
+    Thread.sleep(100);
+    assertEquals(5, throttled.with(CLIENT, Throttle::monitor).read().admitted());
+    clock.set(20_000_000);
+    assertEquals("D D", connection.arrivals());
+  }
+
+  @Test
   void noExceptionLetsAnOrderPastTheThrottle() throws Exception {
     connect("rate = '2/d', messages = 'order'");
     assertFalse(send(CLIENT, "D", "58=drop") || send(CLIENT, "E", "73=many"));

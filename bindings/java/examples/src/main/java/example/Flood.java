@@ -66,7 +66,7 @@ public final class Flood {
     int sent = 0;
     int refused = 0;
     int number = 0;
-    for (long start = System.nanoTime(); System.nanoTime() - start < 7_000_000_000L; ) {
+    for (long start = System.nanoTime(); System.nanoTime() - start < 8_000_000_000L; ) {
       if (send(id, "D", ++number)) {
         sent++;
         continue;
