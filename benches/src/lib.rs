@@ -75,7 +75,10 @@ pub fn leaky(per_second: u64, burst: u64) -> leaky_bucket::RateLimiter {
 /// The Rust examples in the README and the manual are compiled here, in a package that is not published.
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
-#[doc = include_str!("../../docs/integration.md")]
+#[doc = include_str!("../../docs/start.md")]
+#[doc = include_str!("../../docs/rust.md")]
+#[doc = include_str!("../../docs/refusals.md")]
+#[doc = include_str!("../../docs/live-changes.md")]
 #[doc = include_str!("../../docs/kinds.md")]
 #[doc = include_str!("../../docs/ledger.md")]
 struct Manual;

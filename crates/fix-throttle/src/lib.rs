@@ -1,7 +1,8 @@
 //! A lock-free, exact outbound throttle for FIX engines.
 //!
-//! A [`Throttle`] decides before the send and books after it. The verdict is two compares on two cache
-//! lines; the clock is read after the write, so a thread that stalls before it cannot exceed a limit.
+//! Ask a [`Throttle`] before each message. If it says yes, write the message, and the throttle then *books* it:
+//! it reads the clock and records the message as sent. So a yes needs no clock, and a thread that stalls before
+//! its write cannot exceed a limit.
 //!
 //! ```
 //! use fix_throttle::{Config, Ledger, Message};
@@ -44,6 +45,7 @@
 //! | State a venue's rules | [`Config`], from TOML, a preset, [`Rules`] or a [`ThrottleGroup`] |
 //! | Say what is being sent | [`Message`], from a [`MsgType`] or from encoded FIX; its [`Key`], for a limit per symbol |
 //! | Send | [`Throttle::send`]; [`Throttle::approve`] with [`Throttle::book`]; a [`Batch`] |
+//! | Have the verdict in cache when it is wanted | [`Throttle::prefetch`] |
 //! | Pass on what the venue says | [`Throttle::answered`], [`Throttle::refund`], [`Throttle::raise`], [`Throttle::pause`] |
 //! | Hold what was refused | [`Outbox`] |
 //! | Bound retries | [`RetryBudget`] |
@@ -96,11 +98,11 @@ pub use config::file::PRESETS;
 pub use config::{Config, Limit, OutboxRules, RetryRules, Rules, Selector, Sizing};
 pub use console::{Console, SessionStatus, Status};
 pub use fix::{Fields, FixError, ThrottleGroup};
-pub use ledger::{Balance, Ledger, LedgerError, LedgerErrorKind, Purse};
+pub use ledger::{Ledger, LedgerError, LedgerErrorKind};
 pub use limits::{Cause, Refusal, Retry};
 pub use link::Halt;
 pub use message::{Class, Key, Message, MsgType, MsgTypeError};
-pub use meter::{Bucket, StoreHealth, Terms};
+pub use meter::{Bucket, StoreHealth};
 pub use outbox::{Outbox, Polled, Pushed, Removal};
 pub use retry::RetryBudget;
 pub use throttle::{
@@ -112,6 +114,13 @@ pub use units::fraction::Fraction;
 pub use units::rate::Rate;
 #[cfg(feature = "toml")]
 pub use watch::ConfigWatcher;
+
+// What is hidden from the docs serves this project's other crates, and can change in any release.
+#[doc(hidden)]
+pub use {
+    ledger::{Balance, Purse},
+    meter::Terms,
+};
 
 // These tests see the inside of the clock.
 #[cfg(test)]

@@ -13,6 +13,7 @@ impl Config {
     /// # Errors
     /// The first error among the fields, up to the last key.
     #[inline]
+    #[doc(hidden)]
     pub fn add_keys<'a>(
         &self,
         mut message: Message,

@@ -40,6 +40,7 @@ impl Ledger {
     ///
     /// # Errors
     /// Another agent has one of them open, or a file cannot be read.
+    #[doc(hidden)]
     pub fn purses<'a>(&self, open: impl Iterator<Item = &'a Purse> + Clone) -> Result<Vec<Purse>> {
         let mut purses = Vec::new();
         for file in self.store.names()? {

@@ -55,6 +55,7 @@ impl Config {
     /// # Ok::<(), fix_throttle::ConfigError>(())
     /// ```
     #[inline]
+    #[doc(hidden)]
     pub fn kept_from(&self, message: Message) -> impl Iterator<Item = Option<u64>> {
         let role = self.role(message);
         self.as_written().iter().zip(self.costs(message)).map(move |(rule, units)| {

@@ -63,6 +63,16 @@ impl Obstacle {
 }
 
 /// A verdict of no. It has changed nothing but the count of refusals.
+///
+/// ```
+/// # use fix_throttle::{Config, Message, Retry, Throttle};
+/// let mut throttle = Throttle::new(&"limit = [{ name = 'a', rate = '1/min' }]".parse::<Config>()?);
+/// throttle.send(Message::NEW_ORDER, || ())?;
+/// let refusal = throttle.send(Message::NEW_ORDER, || ()).unwrap_err();
+/// assert_eq!(refusal.limit(), Some("a"));
+/// assert!(matches!(refusal.retry(), Retry::After(wait) if wait.as_secs() <= 60));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Refusal {
     wait_ns: u64,

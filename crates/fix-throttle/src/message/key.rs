@@ -63,12 +63,14 @@ impl Key {
 
     /// Its two words, to pass through another language.
     #[inline]
+    #[doc(hidden)]
     pub const fn to_words(self) -> [u64; 2] {
         [self.0, self.1]
     }
 
     /// The key that gave these words. Any others make a key that no value gives.
     #[inline]
+    #[doc(hidden)]
     pub const fn from_words([low, high]: [u64; 2]) -> Self {
         Self(low, high)
     }

@@ -150,6 +150,15 @@ impl Message {
     ///
     /// It costs the same, but may use a reserve and passes a halt. In an outbox it goes ahead of other
     /// orders and does not expire.
+    ///
+    /// ```
+    /// # use fix_throttle::{Config, Message, Throttle};
+    /// let mut throttle = Throttle::new(&"limit = [{ name = 'a', rate = '9/s' }]".parse::<Config>()?);
+    /// throttle.kill_switch().halt();
+    /// assert!(throttle.send(Message::NEW_ORDER, || ()).is_err());
+    /// assert!(throttle.send(Message::NEW_ORDER.reducing_risk(), || ()).is_ok()); // it closes a position
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline]
     #[must_use]
     pub const fn reducing_risk(self) -> Self {

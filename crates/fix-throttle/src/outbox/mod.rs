@@ -121,6 +121,7 @@ impl<T> Outbox<T> {
     }
 
     /// The most messages that it can ever hold, cancels included.
+    #[doc(hidden)]
     pub fn most_len(&self) -> usize {
         PLACES_PER_UNIT * self.built_capacity
     }
@@ -252,6 +253,16 @@ impl<T> Outbox<T> {
 
     /// Removes the queued orders, replaces and quotes that `select` picks. They come back as
     /// [`Polled::Removed`].
+    ///
+    /// ```
+    /// # use fix_throttle::{Config, Message, Outbox, Polled, Removal, Throttle};
+    /// # let config = Config::preset("nyse-pillar")?;
+    /// # let (mut throttle, mut outbox) = (Throttle::new(&config), Outbox::new(&config));
+    /// outbox.push(&mut throttle, Message::NEW_ORDER, Some(1), "ACME").unwrap();
+    /// outbox.purge(|&symbol| symbol == "ACME"); // trading in it has stopped
+    /// assert_eq!(outbox.poll(&mut throttle.batch()), Polled::Removed("ACME", Removal::Purged));
+    /// # Ok::<(), fix_throttle::ConfigError>(())
+    /// ```
     pub fn purge(&mut self, mut select: impl FnMut(&T) -> bool) {
         for place in self.queue.places() {
             let entry = &self.queue[place];

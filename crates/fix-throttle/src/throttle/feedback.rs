@@ -35,6 +35,14 @@ impl Throttle {
 
     /// Refuses all but admin messages and resends for `duration`, as when the venue says to back off.
     /// It never shortens a pause in force; [`unpause`](Self::unpause) does.
+    ///
+    /// ```
+    /// # use fix_throttle::{Cause, Config, Message, Throttle};
+    /// let mut throttle = Throttle::new(&"limit = [{ name = 'a', rate = '9/s' }]".parse::<Config>()?);
+    /// throttle.pause(std::time::Duration::from_secs(30));
+    /// assert_eq!(throttle.send(Message::NEW_ORDER, || ()).unwrap_err().cause(), Cause::Paused);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn pause(&mut self, duration: Duration) {
         self.change(|limits, now_ns| {
             limits.paused_until_ns = limits.paused_until_ns.max(now_ns.saturating_add(nanos(duration)))
@@ -50,6 +58,15 @@ impl Throttle {
     /// never gets more than its size free.
     ///
     /// Returns `false` if there is no such limit, or it is spent across hosts.
+    ///
+    /// ```
+    /// # use fix_throttle::{Config, Message, Throttle};
+    /// let mut throttle = Throttle::new(&"limit = [{ name = 'a', rate = '1/d' }]".parse::<Config>()?);
+    /// throttle.send(Message::NEW_ORDER, || ())?;
+    /// assert!(throttle.refund("a", 1)); // the order was filled
+    /// assert_eq!(throttle.headroom(Message::NEW_ORDER), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[must_use = "a misspelt name refunds nothing"]
     pub fn refund(&mut self, limit: &str, units: u64) -> bool {
         self.refund_key(limit, Key::NONE, units)

@@ -262,6 +262,17 @@ impl Throttle {
     }
 
     /// Opens a batch, for messages that are written together.
+    ///
+    /// ```
+    /// # use fix_throttle::{Config, Message, Throttle};
+    /// let mut throttle = Throttle::new(&"limit = [{ name = 'a', rate = '3/min' }]".parse::<Config>()?);
+    /// let mut batch = throttle.batch();
+    /// let admitted = (0..5).take_while(|_| batch.admit(Message::NEW_ORDER).is_ok()).count();
+    /// assert_eq!(admitted, 3);
+    /// // Write those three here.
+    /// drop(batch); // books them all, with one clock read
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline(always)]
     pub fn batch(&mut self) -> Batch<'_> {
         self.allowance.last = None;
@@ -291,6 +302,14 @@ impl Throttle {
     }
 
     /// How many such messages fit now, without spending. `u64::MAX` if no limit holds them.
+    ///
+    /// ```
+    /// # use fix_throttle::{Config, Message, Throttle};
+    /// let mut throttle = Throttle::new(&"limit = [{ name = 'a', rate = '9/min', reserve = 2 }]".parse::<Config>()?);
+    /// assert_eq!(throttle.headroom(Message::NEW_ORDER), 7);
+    /// assert_eq!(throttle.headroom(Message::CANCEL), 9);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn headroom(&mut self, message: Message) -> u64 {
         let now_ns = self.catch_up();
         let headroom = self.session.limits.headroom(message, now_ns);
