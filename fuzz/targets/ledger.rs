@@ -9,37 +9,38 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 const START_NS: u64 = 1_000_000_000_000;
-/// Of the first limit, which counts orders.
 const SIZE: usize = 9;
+const KINDS: usize = 18;
 
-/// Each kind of limit: a session's own and shared, with keys and without; and one on trial, and one across hosts.
-fn config(size: usize) -> Config {
-    let kinds = [
-        format!("rate = '{size}/h'"),
-        format!("rate = '9/h', burst = {size}"),
-        format!("rate = '{size}/d', reset = '00:00Z'"),
-        format!("outstanding = {size}"),
-    ];
+/// A window of the session's own, and one other limit. That is of any kind: its own or shared, with keys or without, on
+/// trial or across hosts.
+fn config(kind: usize, size: usize) -> Config {
+    let amounts =
+        ["rate = 'N/h'", "rate = '9/h', burst = N", "rate = 'N/d', reset = '00:00Z'", "outstanding = N"];
     let sorts =
-        ["shared = false", "shared = true", "per = 55, keys = 2", "per = 55, keys = 2, shared = true"];
-    let others = ["rate = '5/h', enforce = false".into(), "rate = '900/s', shared = true, hosts = 2".into()];
-    let limits =
-        sorts.iter().flat_map(|sort| kinds.iter().map(move |kind| format!("{kind}, {sort}"))).chain(others);
-    let limits: String =
-        limits.enumerate().map(|(name, keys)| format!("{{ name = '{name}', {keys} }},")).collect();
-    format!("heartbeat = 0\nlimit = [{limits}]").parse().unwrap()
+        ["shared = false", "shared = true", "per = 55, keys = 3", "per = 55, keys = 3, shared = true"];
+    let other = match kind {
+        16 => "rate = 'N/h', enforce = false".into(),
+        17 => "rate = 'N00/s', shared = true, hosts = 2".into(),
+        _ => format!("{}, {}", amounts[kind % 4], sorts[kind / 4]),
+    };
+    let limits = format!("limit = [{{ name = 'own', rate = 'N/h' }}, {{ name = 'other', {other} }}]");
+    limits.replace('N', &size.to_string()).parse().unwrap()
 }
-
-static CONFIGS: LazyLock<[Config; 2]> = LazyLock::new(|| [SIZE, SIZE - 1].map(config));
 
 /// A file's name and length, and those of its words that are not 0 or that follow one which is not.
 type Sparse = (String, u64, Vec<(u64, u64)>);
 
-/// The files that two sessions leave, one of them between a verdict and its booking.
-static FILES: LazyLock<Vec<Sparse>> = LazyLock::new(|| {
+/// For each kind: a config, another to reload, and the files that two sessions leave with the first.
+static LEDGERS: LazyLock<[([Config; 2], Vec<Sparse>); KINDS]> = LazyLock::new(|| {
+    std::array::from_fn(|kind| ([SIZE, SIZE - 1].map(|size| config(kind, size)), used(&config(kind, SIZE))))
+});
+
+/// One of the sessions ends between a verdict and its booking.
+fn used(config: &Config) -> Vec<Sparse> {
     let folder = tempfile::tempdir().unwrap();
     let ledger = Ledger::open_with_clock(&folder, &ManualClock::new(START_NS)).unwrap();
-    let [mut first, mut second] = ["one", "two"].map(|name| ledger.throttle(name, &CONFIGS[0]).unwrap());
+    let [mut first, mut second] = ["one", "two"].map(|name| ledger.throttle(name, config).unwrap());
     assert_eq!(send(&mut first, 3) + send(&mut second, 1), 4);
     second.approve(Message::NEW_ORDER).unwrap();
     drop((first, second));
@@ -48,7 +49,7 @@ static FILES: LazyLock<Vec<Sparse>> = LazyLock::new(|| {
     files.retain(|file| file.1 > 0);
     files.sort();
     files
-});
+}
 
 fn sparse(path: &Path) -> Sparse {
     let bytes = std::fs::read(path).unwrap();
@@ -67,11 +68,11 @@ fn send(throttle: &mut Throttle, most: u8) -> usize {
 }
 
 /// Each change names a file and a word, and sets that word or adds to it.
-fn write_changed(folder: &Path, changes: &[(u8, u16, bool, u64)]) {
-    for (number, (name, length, words)) in FILES.iter().enumerate() {
+fn write_changed(folder: &Path, files: &[Sparse], changes: &[(u8, u16, bool, u64)]) {
+    for (number, (name, length, words)) in files.iter().enumerate() {
         let (file, mut words) = (File::create(folder.join(name)).unwrap(), words.clone());
         for &(_, place, adds, value) in
-            changes.iter().filter(|change| usize::from(change.0) % FILES.len() == number)
+            changes.iter().filter(|change| usize::from(change.0) % files.len() == number)
         {
             let place = usize::from(place) % words.len();
             words[place].1 = if adds { words[place].1.wrapping_add(value) } else { value };
@@ -89,21 +90,23 @@ fn write_changed(folder: &Path, changes: &[(u8, u16, bool, u64)]) {
     }
 }
 
-libfuzzer_sys::fuzz_target!(|changes: Vec<(u8, u16, bool, u64)>| {
+libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u8, u16, bool, u64)>)| {
+    let ((configs, files), changes) = (&LEDGERS[usize::from(input.0) % KINDS], input.1);
     let (folder, clock) = (tempfile::tempdir_in("/dev/shm").unwrap(), ManualClock::new(START_NS + 1));
-    write_changed(folder.path(), &changes);
+    write_changed(folder.path(), files, &changes);
     let Ok(ledger) = Ledger::open_with_clock(&folder, &clock) else { return assert!(!changes.is_empty()) };
     ledger.console().status().ok();
-    let Ok(mut throttle) = ledger.throttle("one", &CONFIGS[0]) else { return assert!(!changes.is_empty()) };
+    let Ok(mut throttle) = ledger.throttle("one", &configs[0]) else { return assert!(!changes.is_empty()) };
     throttle.disconnected();
     assert!(send(&mut throttle, 12) <= SIZE);
-    assert!((0..18).all(|name| throttle.refund(&name.to_string(), 2) == (name < 17)) || !changes.is_empty());
-    throttle.controller().unwrap().try_reload(&CONFIGS[1]).ok();
+    assert!(throttle.refund("own", 2));
+    _ = throttle.refund_key("other", Key::new(55, "A"), 2) || throttle.refund("other", 2);
+    throttle.controller().unwrap().try_reload(&configs[1]).ok();
     clock.advance(Duration::from_hours(2));
     throttle.send(Message::HEARTBEAT, || ()).unwrap();
     throttle.wait_for(Message::CANCEL);
     assert!(send(&mut throttle, 12) <= SIZE);
     throttle.monitor().read();
     throttle.snapshot();
-    ledger.throttle("two", &CONFIGS[1]).ok();
+    ledger.throttle("two", &configs[1]).ok();
 });

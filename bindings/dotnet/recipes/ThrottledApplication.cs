@@ -117,7 +117,8 @@ public sealed class ThrottledApplication(IApplication application, Throttle thro
     {
         lock (_lock)
         {
-            // QuickFIX/n holds its lock from the hook to the write, so earlier messages have been written.
+            // QuickFIX/n holds its lock from the hook to the write, so earlier messages have been written. Only a
+            // replay runs outside that lock. It can book a message that is about to be written, which the margin covers.
             throttle.Book();
             if (!throttle.ApproveInHook(message.Header.GetString(Tags.MsgType), isResend, mark, () => Encode(message)))
             {

@@ -42,10 +42,13 @@ pub fn print() {
         "| At 600,000/s | In a steady second | In the worst second | Its rule allows |\n|---|--:|--:|--:|"
     );
     for (name, burst) in [("fix-throttle, window", None), ("fix-throttle, bucket", Some(BURST))] {
-        let mut throttle = benches::throttle(&[&format!(
-            "rate = '{RATE}/s'{}",
-            burst.map(|burst| format!(", burst = {burst}")).unwrap_or_default()
-        )]);
+        let mut throttle = fix_throttle::Throttle::new(&benches::config(
+            "margin = 0\nheartbeat = 0",
+            &[&format!(
+                "rate = '{RATE}/s'{}",
+                burst.map(|burst| format!(", burst = {burst}")).unwrap_or_default()
+            )],
+        ));
         row(name, RATE + burst.map_or(0, |burst| burst - 1), |write| {
             if let Ok(_permit) = throttle.admit(Message::NEW_ORDER) {
                 write();

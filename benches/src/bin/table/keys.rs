@@ -44,11 +44,11 @@ fn governors(count: u64) -> [f64; 2] {
 }
 
 pub fn print() {
-    let keyed = |keys: &str| Throttle::new(&config("margin = '1ms'", &[&format!("{keys}, per = 55")]));
+    let keyed = |keys: &str| Throttle::new(&config("", &[&format!("{keys}, per = 55")]));
     println!(
         "| ns, keys at random | Verdict | With its booking | governor's verdict | governor, back to back |\n|---|--:|--:|--:|--:|"
     );
-    for count in [10, 200, 10_000] {
+    for count in [10, 10_000] {
         let rounds: Vec<_> =
             (0..3).map(|_| [ours(&mut keyed(BUCKET), count), governors(count)].concat()).collect();
         let cells =
@@ -65,7 +65,7 @@ pub fn print() {
         ("A shared calendar day", day.into(), 1),
     ] {
         let folder = tempfile::tempdir_in("/dev/shm").expect("a directory in memory");
-        let config = config("margin = '1ms'", &[&format!("{keys}, shared = true")]);
+        let config = config("", &[&format!("{keys}, shared = true")]);
         row(
             name,
             ours(&mut fix_throttle::Ledger::open(&folder).unwrap().throttle("one", &config).unwrap(), count),

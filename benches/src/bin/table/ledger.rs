@@ -1,6 +1,6 @@
 //! Sessions on a ledger, beside governor in an `Arc`.
 
-use crate::measure::{each, latency, median, round, to_verdict, trimmed_ns};
+use crate::measure::{each, median, round, to_verdict, trimmed_ns};
 use benches::{BILLION, BUCKET, config};
 use core_affinity::CoreId;
 use fix_throttle::{Config, Ledger, Message, Throttle};
@@ -22,7 +22,7 @@ fn in_memory() -> TempDir {
 fn sessions(keys: &str) -> [Throttle; 2] {
     let folder = in_memory();
     let ledger = Ledger::open(folder.path()).unwrap();
-    ["one", "two"].map(|name| ledger.throttle(name, &config("margin = '1us'", &[keys])).unwrap())
+    ["one", "two"].map(|name| ledger.throttle(name, &config("", &[keys])).unwrap())
 }
 
 /// Runs `work` for two callers at once, one on each core, and returns the mean of its results.
@@ -94,7 +94,7 @@ pub fn print(other_core: Option<CoreId>) {
     };
     let governor = Arc::new(benches::governor(BILLION, BILLION));
     let mut governors = [governor.clone(), governor];
-    let mut private = Throttle::new(&config("margin = '1us'", &[WINDOW]));
+    let mut private = Throttle::new(&config("", &[WINDOW]));
     let [mut own, _] = sessions(WINDOW);
     let mut shared = [WINDOW, BUCKET].map(|keys| sessions(&format!("{keys}, shared = true")));
 
@@ -103,12 +103,6 @@ pub fn print(other_core: Option<CoreId>) {
     );
     let [[window, _], [bucket, _]] = &mut shared;
     let mut ours = [&mut private, &mut own, window, bucket];
-    let verdicts =
-        ours.each_mut().map(|throttle| latency(|| to_verdict!(black_box(&mut **throttle).admit(ORDER))));
-    row(
-        "One session: verdict",
-        &[&verdicts[..], &[latency(|| to_verdict!(black_box(&governors[0]).check()))]].concat(),
-    );
     let both = ours.each_mut().map(|throttle| each(1, || black_box(&mut **throttle).admit(ORDER).is_ok()));
     row(
         "One session: verdict and booking",

@@ -69,11 +69,6 @@ pub fn latency(call: impl FnMut() -> u64) -> f64 {
     net_ns(1_000_000, 99, || (), call)
 }
 
-/// [`latency`] after a sleep that is long beside the limits' periods.
-pub fn idle_latency(call: impl FnMut() -> u64) -> f64 {
-    net_ns(200, 90, || std::thread::sleep(std::time::Duration::from_millis(2)), call)
-}
-
 /// The time to a verdict for messages that come a `gap` apart, for a quarter of a second.
 #[cfg(target_os = "linux")]
 pub fn paced_latency(gap: std::time::Duration, call: impl FnMut() -> u64) -> f64 {

@@ -1,6 +1,6 @@
 //! What an operator's reading and a limit on trial cost the owner.
 
-use crate::measure::{each, latency, median, round, to_verdict};
+use crate::measure::{each, median, round};
 use benches::{BUCKET, WINDOW, config};
 use core_affinity::CoreId;
 use fix_throttle::{Console, Ledger, Message, Throttle};
@@ -15,8 +15,7 @@ const STOP: u8 = 2;
 /// The owner's time alone, and by how many percent a status every 10 ms adds to it.
 fn beside_a_console(limits: &[&str], other_core: CoreId) -> (f64, f64) {
     let folder = tempfile::tempdir_in("/dev/shm").expect("a directory in memory");
-    let mut throttle =
-        Ledger::open(&folder).unwrap().throttle("one", &config("margin = '1us'", limits)).unwrap();
+    let mut throttle = Ledger::open(&folder).unwrap().throttle("one", &config("", limits)).unwrap();
     let (console, job) = (Console::open(&folder).unwrap(), AtomicU8::new(IDLE));
     std::thread::scope(|scope| {
         let other = scope.spawn(|| {
@@ -56,12 +55,11 @@ pub fn print(other_core: Option<CoreId>) {
         println!("| {name} | {alone:.1} | {added:+.1}% |");
     }
 
-    println!("\n| ns, with one limit on trial | Verdict | Verdict and booking |\n|---|--:|--:|");
-    for (name, rate) in [("It has room", "4096/4us"), ("It would refuse nearly all", "500/100ms")] {
+    println!("\n| ns, with one limit on trial | Verdict and booking |\n|---|--:|");
+    for (name, rate) in [("It has room", "16384/10us"), ("It would refuse nearly all", "500/100ms")] {
         let mut throttle =
             Throttle::new(&config("", &[WINDOW, &format!("rate = '{rate}', enforce = false")]));
-        let verdict = latency(|| to_verdict!(black_box(&mut throttle).admit(Message::NEW_ORDER)));
         let both = each(1, || black_box(&mut throttle).admit(Message::NEW_ORDER).is_ok());
-        println!("| {name} | {verdict:.1} | {both:.1} |");
+        println!("| {name} | {both:.1} |");
     }
 }

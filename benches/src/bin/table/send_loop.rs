@@ -140,8 +140,13 @@ pub fn print() {
     );
     println!("|---|--:|--:|--:|--:|");
     for (index, (name, _)) in limiters.iter().enumerate().skip(1) {
-        let ([verdict, _, booking], cold, hinted) = (warm[index], cold[index][0], hinted[index][0]);
-        println!("| {name} | {verdict:.1} | {:.1} | {cold:.1} | {hinted:.1} |", verdict + booking);
+        let [verdict, _, booking] = warm[index];
+        // Less than that can hide in the timer's own fences.
+        let cell = |ns: f64| if ns < 1.0 { " under 1 |".into() } else { format!(" {ns:.1} |") };
+        println!(
+            "| {name} |{}",
+            [verdict, verdict + booking, cold[index][0], hinted[index][0]].map(cell).concat()
+        );
     }
     println!("\nThe write itself takes {:.0} ns, and {:.0} ns after 4 MB.", warm[0][1], cold[0][1]);
 }

@@ -1,7 +1,6 @@
 //! Everything else that a session does.
 
-use crate::measure::{each, idle_latency, latency, median, round, to_verdict};
-use crate::timer::time;
+use crate::measure::{each, median, round};
 use benches::{BUCKET, WINDOW, config, throttle};
 use fix_throttle::{Config, ManualClock, Message, MsgType, Outbox, Polled, Throttle};
 use std::hint::black_box;
@@ -13,7 +12,7 @@ fn row(work: &str, ns: f64) {
     println!("| {work} | {ns:.1} |");
 }
 
-/// The verdict, and the verdict with its booking, for `messages` in a seeded random order.
+/// The verdict with its booking, for `messages` in a seeded random order.
 fn flow(work: &str, mut throttle: Throttle, messages: &[Message]) {
     let mut rng = fastrand::Rng::with_seed(1);
     let (mix, mut sent) = ([(); 1024].map(|()| messages[rng.usize(..messages.len())]), 0);
@@ -21,23 +20,12 @@ fn flow(work: &str, mut throttle: Throttle, messages: &[Message]) {
         sent += 1;
         mix[sent % mix.len()]
     };
-    let verdict = latency(|| {
-        let message = next();
-        to_verdict!(black_box(&mut throttle).admit(message))
-    });
-    row(&format!("{work}: verdict"), verdict);
-    row(&format!("{work}: verdict and booking"), each(1, || black_box(&mut throttle).admit(next()).is_ok()));
+    row(work, each(1, || black_box(&mut throttle).admit(next()).is_ok()));
 }
 
-fn idle() {
-    let mut window = throttle(&["rate = '1000000/ms'"]);
-    row("First verdict after an idle spell", idle_latency(|| to_verdict!(window.admit(ORDER))));
-    row(
-        "First booking after an idle spell",
-        idle_latency(|| window.admit(ORDER).map(|permit| time(|| drop(permit)).0).unwrap()),
-    );
+fn expiry() {
     let clock = ManualClock::new(0);
-    let mut full = Throttle::with_clock(&config("", &["rate = '1000000/s'"]), &clock);
+    let mut full = Throttle::with_clock(&config("margin = 0", &["rate = '1000000/s'"]), &clock);
     let refilled = (1..10).map(|second| {
         while full.admit(ORDER).is_ok() {}
         clock.set(second * 1_000_000_000);
@@ -55,12 +43,7 @@ fn rotation() {
         turn += 1;
         turn % 10_000
     };
-    let verdict = latency(|| {
-        let throttle = &mut all[next()];
-        to_verdict!(throttle.admit(ORDER))
-    });
-    row("10,000 throttles in rotation: verdict", verdict);
-    row("10,000 throttles in rotation: verdict and booking", each(1, || all[next()].admit(ORDER).is_ok()));
+    row("10,000 throttles in rotation", each(1, || all[next()].admit(ORDER).is_ok()));
 }
 
 fn reload(work: &str, configs: [Config; 2]) {
@@ -76,8 +59,8 @@ fn reload(work: &str, configs: [Config; 2]) {
     row(work, median(applied.collect()));
 }
 
-fn outbox(work: &str, depth: u64, settings: &str) {
-    let config = config(&format!("outbox = {{ capacity = {}{settings} }}", depth + 16), &[WINDOW]);
+fn outbox(depth: u64) {
+    let config = config(&format!("outbox = {{ capacity = {}, max_age = '1h' }}", depth + 16), &[WINDOW]);
     let (mut throttle, mut outbox, mut id) = (Throttle::new(&config), Outbox::new(&config), depth);
     (0..depth).for_each(|id| assert!(outbox.push(&mut throttle, ORDER, Some(id), id).is_ok()));
     let mut turn = |messages| {
@@ -90,8 +73,8 @@ fn outbox(work: &str, depth: u64, settings: &str) {
             pushed && (0..messages).all(|_| matches!(outbox.poll(&mut batch), Polled::Released(_)))
         })
     };
-    row(&format!("Outbox at depth {depth}{work}: push and release, 16 to a batch"), turn(16));
-    row(&format!("Outbox at depth {depth}{work}: the same, each booked alone"), turn(1));
+    row(&format!("Through an outbox that holds {depth}, 16 to a batch"), turn(16));
+    row(&format!("Through an outbox that holds {depth}, one at a time"), turn(1));
 }
 
 fn classifier(work: &str, msg_type: &str, rest: &str) {
@@ -106,7 +89,7 @@ fn classifier(work: &str, msg_type: &str, rest: &str) {
 }
 
 pub fn print() {
-    println!("| Work | ns |\n|---|--:|");
+    println!("| ns, with the booking | |\n|---|--:|");
     let custom = Message::new(MsgType::new(b"UCA").unwrap());
     flow(
         "Eight limits",
@@ -125,25 +108,22 @@ pub fn print() {
     );
     flow(
         "Weights of 1 to 40",
-        throttle(&["rate = '40000/4us'"]),
+        throttle(&["rate = '100000/10us'"]),
         &[1, 7, 20, 40].map(|weight| Message::QUOTE.with_weight(weight)),
     );
     flow("A window of a million", throttle(&["rate = '1000000/ms'"]), &[ORDER]);
-    flow("A bucket with a margin", Throttle::new(&config("margin = '1us'", &[BUCKET])), &[ORDER]);
     flow("A window of 3, always nearly spent", throttle(&["rate = '3/ns'"]), &[ORDER]);
-    idle();
+    expiry();
     rotation();
     reload(
         "The verdict that applies a reload of three limits",
-        ["4096/4us", "5000/4us"].map(|rate| config("", &[BUCKET, WINDOW, &format!("rate = '{rate}'")])),
+        ["16384/10us", "20000/10us"].map(|rate| config("", &[BUCKET, WINDOW, &format!("rate = '{rate}'")])),
     );
     reload(
         "The same, resizing a window of a million",
         ["1000000/ms", "1000001/ms"].map(|rate| config("", &[&format!("rate = '{rate}'")])),
     );
-    for (work, settings) in [("", ", max_age = 'never'"), (", with expiry", ", max_age = '1h'")] {
-        [10, 100_000].into_iter().for_each(|depth| outbox(work, depth, settings));
-    }
+    [10, 100_000].into_iter().for_each(outbox);
     let terms =
         "11=ORD0001234|1=ACCT7|21=1|38=100|40=2|44=101.25|54=1|55=ACME|59=0|60=20270104-08:00:00.123456|";
     classifier("an order", "D", terms);

@@ -3,18 +3,22 @@ package example;
 import fixthrottle.Batch;
 import fixthrottle.Config;
 import fixthrottle.Key;
+import fixthrottle.Ledger;
 import fixthrottle.Mark;
 import fixthrottle.Message;
 import fixthrottle.Outbox;
 import fixthrottle.Throttle;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
 import java.util.stream.IntStream;
 import org.openjdk.jmh.annotations.Benchmark;
 
 /** Times the other calls of a send loop, each with its booking. */
 public class Features extends Timed {
   private final Throttle own = new Throttle(Config.parse(WIDE + " }]"));
-  private final Throttle shared = new Throttle(Config.parse(WIDE + ", shared = true }]"));
+  private final Throttle shared =
+      Ledger.open(Path.of("/dev/shm/fix-throttle-features"))
+          .throttle("shared", Config.parse(WIDE + ", shared = true }]"));
   private final Throttle keyed =
       new Throttle(
           Config.parse("limit = [{ name = 'a', rate = '1000000/s', burst = 1000000, per = 55 }]"));
@@ -40,7 +44,7 @@ public class Features extends Timed {
         .getBytes(StandardCharsets.US_ASCII);
   }
 
-  /** Spends a limit that is marked as shared. */
+  /** Spends a shared limit, on a ledger that stays in /dev/shm. */
   @Benchmark
   public void sharedLimit() {
     expect(shared.send(Message.NEW_ORDER, () -> {}));
