@@ -162,10 +162,18 @@ pub fn run(path: &Path, out: &mut impl Write) -> Result<()> {
     let limits = || rules.limits.iter().zip(config.sizing());
     limits().try_for_each(|(limit, sizing)| explain(limit, sizing, out))?;
     writeln!(out)?;
-    for ((limit, sizing), cost) in limits().zip(config.costs(Message::HEARTBEAT)) {
-        if sizing.admin_room < cost && sizing.for_orders > 0 && !rules.heartbeat.is_zero() {
-            let name = printable(&limit.name);
-            writeln!(out, "Note: {name} is too small to keep room for a heartbeat, so one can exceed it.")?;
+    let prices = config.costs(Message::NEW_ORDER).zip(config.kept_from(Message::CANCEL));
+    for ((limit, sizing), (order_cost, kept_from_a_cancel)) in limits().zip(prices) {
+        let (name, short) = (printable(&limit.name), sizing.admin_shortfall);
+        if short > 0 {
+            writeln!(
+                out,
+                "Note: {name} is too small to keep room for every heartbeat, so they can exceed it by {short}. \
+                 Set `heartbeat` to your HeartBtInt, or leave admin out of `messages` if the venue does not count them."
+            )?;
+        }
+        if limit.reserve == 0 && order_cost > 0 && kept_from_a_cancel.is_some() {
+            writeln!(out, "Note: {name} has no `reserve`, so a flood of orders can hold up a cancel.")?;
         }
     }
     if rules.limits.iter().all(|limit| !limit.enforce) {

@@ -67,3 +67,20 @@ fn queued_sessions_take_turns_at_a_shared_limit() {
     assert_eq!(report["admitted"], 8);
     assert!(longest.iter().all(|&ns| ns >= 4_999_000_000), "{longest:?}");
 }
+
+#[test]
+fn a_sender_that_is_named_belongs_to_the_account_even_with_no_orders() {
+    let log = numbered("B", "H", 1, 0, "") + &numbered("A", "D", 1, 0, "");
+    assert_eq!(json("--sender A,B", &one("rate = '1/s', shared = true"), log)["refused"], 1);
+}
+
+#[test]
+fn the_venues_quotes_are_not_taken_for_the_users() {
+    let config = one("rate = '5/s', shared = true");
+    let asked = numbered("ME", "R", 1, 0, "") + &numbered("VENUE", "S", 1, 1, "");
+    let traded = asked.clone() + &numbered("ME", "D", 2, 2, "");
+    for (options, log) in [("", &asked), ("--all", &traded)] {
+        run(&format!("replay config.toml log {options}"), &config, log).fails(&["either direction"]);
+        assert_eq!(json("--sender ME", &config, log)["session"], "FIX.4.4:ME->VENUE");
+    }
+}

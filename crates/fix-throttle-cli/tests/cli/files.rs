@@ -1,6 +1,6 @@
 //! Logs as they are kept: rotated, compressed, repeated, cut and out of order.
 
-use crate::{TWO_A_SECOND, json, one, orders, pick, run, run_among};
+use crate::{TWO_A_SECOND, json, numbered, one, orders, pick, run, run_among};
 use serde_json::{Value, json};
 use std::io::Write;
 
@@ -119,6 +119,8 @@ fn an_order_that_cannot_be_put_right_is_an_error() {
     lines.reverse();
     fails(&lines, "newest line first");
     fails(&orders((0..40).map(|count| count % 20 * 500_000)), "clock was set back");
+    let half_a_period = orders((0..200).map(|count| count % 100 * 300_000)).concat();
+    run("replay config.toml log", &one("rate = '999/min'"), half_a_period).fails(&["clock was set back"]);
 }
 
 #[test]
@@ -128,4 +130,50 @@ fn whole_seconds_are_too_coarse_however_many_zeros_follow() {
         json("", &one("rate = '9/100ms'"), log)["limits"][0]["time_too_coarse"].take()
     };
     assert_eq!([is_too_coarse(1_000_000), is_too_coarse(1_001_000)], [true, false]);
+}
+
+fn of_files(options: &str, config: &str, [a, b]: [&str; 2]) -> Value {
+    let [one_way, other_way] = [[a, b], [b, a]].map(|[a, b]| {
+        let files = [("config.toml", config), ("a", a), ("b", b)].map(|(name, text)| (name, text.as_bytes()));
+        run_among(&format!("replay config.toml a b --json {options}"), &files).json()
+    });
+    assert_eq!(
+        pick(&one_way, "/messages /refused"),
+        pick(&other_way, "/messages /refused"),
+        "the names matter"
+    );
+    one_way
+}
+
+#[test]
+fn the_venues_clock_moves_no_answer_away_from_its_order() {
+    // Each order is answered on the next line, which is stamped this much later or earlier.
+    let session = |from: &str, skew_us: i64| -> Vec<_> {
+        let pair = |id: usize| {
+            let (us, ids) = (10_000_000 + 10_000 * id as u64, format!("11={id}|"));
+            let reply = numbered("VENUE", "8", id, us.strict_add_signed(skew_us), &ids);
+            [numbered(from, "D", id, us, &ids), reply.replace("56=ME|", &format!("56={from}|"))]
+        };
+        (1..=50).flat_map(pair).collect()
+    };
+    let check = |files: [&String; 2]| {
+        let report = of_files("--all", &one("outstanding = 1"), files.map(String::as_str));
+        assert_eq!(pick(&report, "/refused /answers/unanswered"), json!([0, 0]));
+    };
+    for skew_us in [-200_000, 0, 50_000, 6_000_000] {
+        let lines = session("A", skew_us);
+        check([&lines.concat(), &session("B", 0).concat()]);
+        check([&lines[..49].concat(), &lines[49..].concat()]);
+    }
+    let direction = |start: usize| session("A", 0).into_iter().skip(start).step_by(2).collect();
+    check([&direction(0), &direction(1)]);
+}
+
+#[test]
+fn a_copy_in_another_file_counts_once_though_it_is_cut_or_a_resend_in_a_whole_second() {
+    let cut: String =
+        twenty().iter().map(|line| format!("{}\n", &line[..line.find("|11=").unwrap() + 3])).collect();
+    assert_eq!(of_files("", TWO_A_SECOND, [&twenty().concat(), &cut])["messages"], 20);
+    let (order, resend) = (numbered("ME", "D", 1, 0, ""), numbered("ME", "D", 1, 1_000_000, "43=Y|"));
+    assert_eq!(of_files("", TWO_A_SECOND, [&(order + &resend), &resend])["messages"], 2);
 }

@@ -100,7 +100,7 @@ fn sending_time_is_read_at_every_precision_and_may_run_backwards() {
         ([3, 1, 500_000_000].map(|count| json!(count)), &json!(5))
     );
     run("replay config.toml log", TWO_A_SECOND, log)
-        .says(&["ran backwards on 1 messages, by up to 500ms", "too coarse"]);
+        .says(&["ran backwards on 1 message, by up to 500ms", "too coarse"]);
     assert_eq!(json("", TWO_A_SECOND, order("00.001", ""))["limits"][0]["time_too_coarse"], false);
 }
 

@@ -134,7 +134,9 @@ fn check_explains_each_limit() {
         "expire after 5s",
         "takes      9 kB",
     ]);
-    run("check config.toml", "limit = [{ name = 'w', rate = '9/s' }]", "").says(&["w is too small"]);
+    run("check config.toml", "limit = [{ name = 'w', rate = '9/s' }]", "")
+        .says(&["w is too small", "w has no `reserve`"]);
+    run("check config.toml", "limit = [{ name = 'w', rate = '100/min' }]", "").says(&["can exceed it by 4."]);
     run("check config.toml", "limit = [{ name = 'b', rate = '5/s', burst = 20, shared = true }]", "")
         .says(&["all sessions of a ledger, where it does without 1 of those"]);
     run("check config.toml", "limit = [{ name = 'w', rate = '50/s', enforce = false }]", "")
@@ -147,8 +149,9 @@ fn every_listed_preset_prints_a_config_that_checks() {
     let list = run("presets", "", "").says(&["nyse-pillar"]).out;
     assert_eq!(list.lines().count(), 10);
     for name in list.lines().filter_map(|line| line.split(' ').next()) {
-        run("check config.toml", &run(&format!("presets {}", name.to_uppercase()), "", "").out, "")
-            .says(&["Valid."]);
+        let printed = run(&format!("presets {}", name.to_uppercase()), "", "").out;
+        let explained = run("check config.toml", &printed, "").says(&["Valid."]).out;
+        assert!(!explained.contains("Note:"), "{explained}");
     }
     run("presets nasdaq", "", "").fails(&["\"nasdaq\"", "eurex-eti"]);
 }

@@ -119,3 +119,10 @@ fn a_bucket_that_refuses_is_over_its_limit_in_the_plot_too() {
     };
     assert_eq!([replay(15), replay(4)], [[true; 3], [false; 3]]);
 }
+
+#[test]
+fn an_initial_runs_from_the_first_message_even_if_the_limit_does_not_count_that() {
+    let log = numbered("ME", "A", 1, 0, "") + &numbered("ME", "D", 2, 60_000_000, "");
+    let report = json("--suggest", &one("rate = '9/s', initial = 0, messages = 'order'"), log);
+    assert_eq!(pick(&report, "/refused /limits/0/suggestions/0/count"), json!([0, 1]));
+}

@@ -54,6 +54,7 @@ pub(crate) struct CheckedLimit {
     pub(crate) reserve: u64,
     /// Units kept for admin messages.
     pub(crate) admin_room: u64,
+    pub(super) admin_shortfall: u64,
     pub(crate) cancels_pass: bool,
     pub(crate) mode: Mode,
     /// One bit for each standard class that it charges some message of.
@@ -78,6 +79,7 @@ impl CheckedLimit {
             initial: shape.size,
             reserve: 0,
             admin_room: 0,
+            admin_shortfall: 0,
             cancels_pass: false,
             mode: Mode::Enforced,
             classes,
@@ -103,9 +105,10 @@ impl CheckedLimit {
         let heartbeat = lanes.iter().position(|lane| lane.msg_type == Some(Message::HEARTBEAT.msg_type()));
         let heartbeat = prices[heartbeat.unwrap_or(Class::Admin.lane())].into();
         let admin = priced.iter().filter(|(lane, _)| lane.class == Class::Admin).map(|priced| priced.1).max();
-        let admin_room = defaults::admin_room(&shape, heartbeat, admin.unwrap_or(0), nanos(rules.heartbeat));
-        // Whatever fits the limit as it is written must still fit.
-        let admin_room = needed.map_or(0, |needed| admin_room.min(size - needed));
+        let admin_need = defaults::admin_need(&shape, heartbeat, admin.unwrap_or(0), nanos(rules.heartbeat));
+        // It takes at most a tenth, and whatever fits the limit as it is written must still fit.
+        let admin_room = needed.map_or(0, |needed| admin_need.min(size / 10).min(size - needed));
+        let admin_shortfall = needed.map_or(0, |_| admin_need - admin_room);
 
         // Across hosts, what a session keeps is its host's floor.
         let top = |is_meant: fn(Class) -> bool| {
@@ -134,6 +137,7 @@ impl CheckedLimit {
             initial: initial.max(reserve + admin_room),
             reserve,
             admin_room,
+            admin_shortfall,
             cancels_pass: limit.cancels_pass,
             mode,
             classes: priced.iter().fold(0, |set, (lane, _)| set | 1 << standard_class(lane) as u8),

@@ -14,6 +14,8 @@ pub struct Sizing {
     pub margin: Duration,
     /// Units kept for heartbeats and other admin messages.
     pub admin_room: u64,
+    /// Units that they could need beyond that, because the room stops at a tenth of the size.
+    pub admin_shortfall: u64,
     /// Units left for orders: the size, less the reserve and `admin_room`. With `per` it is a key's, and only
     /// messages with no key leave the `admin_room`.
     pub for_orders: u64,
@@ -33,12 +35,12 @@ pub(super) fn margin_ns(shape: &Shape) -> u64 {
 }
 
 /// Units for the heartbeats that fall due while a limit is spent, and for one more admin message at
-/// `top_price`, such as the reply to a TestRequest. At most a tenth of the size.
-pub(super) fn admin_room(shape: &Shape, heartbeat_price: u64, top_price: u64, heartbeat_ns: u64) -> u64 {
+/// `top_price`, such as the reply to a TestRequest.
+pub(super) fn admin_need(shape: &Shape, heartbeat_price: u64, top_price: u64, heartbeat_ns: u64) -> u64 {
     if heartbeat_ns == 0 {
         return 0;
     }
     // Round up: an engine on a fixed timer can send one just after the limit is spent.
     let heartbeats = shape.time_to_free_ns(top_price).saturating_add(shape.margin_ns).div_ceil(heartbeat_ns);
-    heartbeats.saturating_mul(heartbeat_price).saturating_add(top_price).min(shape.size / 10)
+    heartbeats.saturating_mul(heartbeat_price).saturating_add(top_price)
 }

@@ -111,6 +111,7 @@ impl Config {
         self.as_written().iter().map(move |limit| Sizing {
             margin: Duration::from_nanos(limit.shape.margin_ns),
             admin_room: limit.admin_room,
+            admin_shortfall: limit.admin_shortfall,
             for_orders: limit.shape.size
                 - limit.reserve
                 - if limit.shape.sort.per == 0 { limit.admin_room } else { 0 },

@@ -1,6 +1,6 @@
 //! Waking a loop that sleeps while something else halts, resumes or reloads its throttle.
 
-use super::shared::Shared;
+use super::shared::{Shared, leave_a_pinned_core};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -58,13 +58,13 @@ impl Doorbell {
 
     /// Starts a thread that calls `wake` whenever it rings, and ends when the throttle is dropped.
     ///
-    /// It suits a loop that sleeps on something else, such as a channel, `epoll` or an async runtime. Call it before
-    /// you pin your thread, or that thread is pinned too.
+    /// It suits a loop that sleeps on something else, such as a channel, `epoll` or an async runtime.
     ///
     /// # Errors
     /// The thread cannot be started.
     pub fn forward(mut self, mut wake: impl FnMut() + Send + 'static) -> io::Result<()> {
         let forward = move || {
+            leave_a_pinned_core();
             let shared = self.shared.clone();
             let is_open = || !shared.is_closed.load(Relaxed);
             while is_open() && self.wait(Duration::MAX) && is_open() {

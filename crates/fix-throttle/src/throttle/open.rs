@@ -11,7 +11,7 @@ impl Ledger {
     /// and not booked counts as sent now. If the config has changed, credit carries over as in a reload.
     ///
     /// With a shared limit, it starts a thread that looks five times a second whether another session has died
-    /// while holding units. Open the session before you pin its thread, or that thread is pinned too.
+    /// while holding units. If the caller is pinned to a core, that thread moves to another.
     ///
     /// # Errors
     /// The name is not 1 to 64 bytes of text, another throttle has the session open, a shared limit has another

@@ -84,7 +84,7 @@ impl Shared {
 }
 
 /// A new thread starts on the cores of the one that made it. If that is pinned, it must not share that core.
-fn leave_a_pinned_core() {
+pub(super) fn leave_a_pinned_core() {
     #[cfg(target_os = "linux")]
     if let Some(pinned) = rustix::thread::sched_getaffinity(None).ok().filter(|cores| cores.count() == 1) {
         let mut others = rustix::thread::CpuSet::new();

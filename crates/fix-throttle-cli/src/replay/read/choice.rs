@@ -57,8 +57,28 @@ pub fn choose(sessions: &Sessions, args: &Args, config: &Config) -> Result<Vec<u
     }
 
     let top = wanted().map(|(_, session)| rank(session, sessions)).max().unwrap_or_default();
-    let (indices, best): (Vec<_>, Vec<_>) =
-        wanted().filter(|(_, session)| rank(session, sessions) == top).unzip();
+    // Each sender or SubID that is named belongs to the account, even if it sends no orders.
+    let is_best = |own: &Session| {
+        let is_rival = |other: &Session| {
+            (args.sender.is_empty() || other.id.sender == own.id.sender) && other.sub_id == own.sub_id
+        };
+        let is_higher = |other: &Session| rank(other, sessions) > rank(own, sessions);
+        rank(own, sessions) == top
+            || args.names_several() && !wanted().any(|(_, other)| is_rival(other) && is_higher(other))
+    };
+    let (indices, best): (Vec<_>, Vec<_>) = wanted().filter(|(_, session)| is_best(session)).unzip();
+    // A dealer answers requests with quotes, and so does a venue.
+    let may_be_the_venue = |own: &&Session| {
+        let is_as_likely = |peer: &Session| peer.asks_for_quotes && peer.is_wanted && !peer.is_incoming;
+        own.peers
+            .iter()
+            .any(|&peer| indices.contains(&peer) || !own.has_new_orders && is_as_likely(&sessions.all[peer]))
+    };
+    ensure!(
+        !top.0 || !best.iter().any(may_be_the_venue),
+        "either direction of a session could be yours; choose with --sender COMPID or --session NAME:{}",
+        choices(sessions)
+    );
     let have_one = |part: fn(&Session) -> &[u8]| best.iter().all(|session| part(session) == part(best[0]));
     let has_shared_limit = config.rules().limits.iter().any(|limit| limit.shared);
     let is_one_account = args.all

@@ -13,6 +13,8 @@ pub struct Standing {
     pub is_wanted: bool,
     /// Whether it also sends orders, and is not marked as incoming.
     pub leads: bool,
+    /// Whether it seems to be the venue's side of such a session, and so to go by the venue's clock.
+    pub follows: bool,
     /// The sessions of its other direction.
     pub peers: [Option<u16>; 3],
 }
@@ -23,6 +25,9 @@ pub struct Line {
     /// Its number among the [`Sessions`](super::Sessions).
     pub session: usize,
     pub standing: Standing,
+    /// Tells its file from the others.
+    pub file: usize,
+    pub is_cut: bool,
     /// With no keys.
     pub message: Message,
     pub keys: [Key; 2],
@@ -65,6 +70,8 @@ impl Line {
         Self {
             session,
             standing,
+            file: 0,
+            is_cut: record.is_cut,
             message: record.message,
             keys: [key(0), key(1)],
             class,

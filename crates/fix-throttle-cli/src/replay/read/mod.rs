@@ -5,6 +5,7 @@ mod input;
 mod line;
 mod merge;
 mod sessions;
+mod start;
 
 pub use choice::choose;
 pub use input::can_be_read_again;

@@ -4,11 +4,20 @@ use super::line::{Line, Standing};
 use crate::log::{Direction, Record, SessionId};
 use crate::replay::options::Args;
 use anyhow::{Result, ensure};
-use fix_throttle::{Class, Config};
+use fix_throttle::{Class, Config, MsgType};
 use std::collections::HashMap;
 
 /// So their numbers fit in 16 bits.
 const MOST_SESSIONS: usize = 10_000;
+
+const QUOTE_REQUEST: MsgType = match MsgType::new(b"R") {
+    Ok(msg_type) => msg_type,
+    Err(_) => unreachable!(),
+};
+
+pub(super) fn is_order_flow(class: Class) -> bool {
+    matches!(class, Class::Order | Class::Replace | Class::Cancel | Class::Quote)
+}
 
 /// One direction of one session.
 pub struct Session {
@@ -22,6 +31,8 @@ pub struct Session {
     pub messages: u64,
     /// Orders, replaces, cancels and quotes.
     pub(super) orders: u64,
+    pub(super) has_new_orders: bool,
+    pub(super) asks_for_quotes: bool,
     /// Whether every one of its lines is marked so. One alone could be the name of a thread.
     pub(super) is_incoming: bool,
     /// The sessions of its other direction: unmarked, in and out.
@@ -29,7 +40,7 @@ pub struct Session {
 }
 
 pub struct Sessions<'a> {
-    config: &'a Config,
+    pub(super) config: &'a Config,
     args: &'a Args,
     pub all: Vec<Session>,
     by_name: HashMap<String, usize>,
@@ -57,6 +68,10 @@ impl Session {
             .is_some_and(|rest| rest.is_empty() || rest == ":in" && !self.is_loop())
     }
 
+    fn leads(&self) -> bool {
+        self.is_wanted && self.orders > 0 && !self.is_incoming
+    }
+
     /// Whether its sender is also its target.
     pub(super) fn is_loop(&self) -> bool {
         self.id.sender == self.id.target
@@ -71,10 +86,6 @@ impl Session {
 impl<'a> Sessions<'a> {
     pub fn new(config: &'a Config, args: &'a Args) -> Self {
         Self { config, args, all: Vec::new(), by_name: HashMap::new(), recent: [0; 8], other_sub_ids: 0 }
-    }
-
-    pub(super) fn key_tags(&self) -> &'a [u32] {
-        self.config.key_tags()
     }
 
     fn name(&self, id: SessionId<&[u8]>, sub_id: usize) -> String {
@@ -116,8 +127,18 @@ impl<'a> Sessions<'a> {
         let SessionId { version, sender, target, direction } = id;
         let id =
             SessionId { version: version.into(), sender: sender.into(), target: target.into(), direction };
-        let mut session =
-            Session { name, id, sub_id, is_wanted: false, messages: 0, orders: 0, is_incoming: true, peers };
+        let mut session = Session {
+            name,
+            id,
+            sub_id,
+            is_wanted: false,
+            messages: 0,
+            orders: 0,
+            has_new_orders: false,
+            asks_for_quotes: false,
+            is_incoming: true,
+            peers,
+        };
         let mut senders = args.senders().chain(args.sender.iter().map(|whole| whole.trim()));
         session.is_wanted = (args.sender.is_empty() || senders.any(|wanted| wanted.as_bytes() == sender))
             && (args.session.is_empty() || args.session.iter().any(|name| session.is_named(name)));
@@ -150,12 +171,17 @@ impl<'a> Sessions<'a> {
         let (index, class) = (self.find(record.session, sub_id)?, self.config.class(record.message));
         let session = &mut self.all[index];
         session.messages += 1;
-        session.orders +=
-            u64::from(matches!(class, Class::Order | Class::Replace | Class::Cancel | Class::Quote));
+        session.orders += u64::from(is_order_flow(class));
+        session.has_new_orders |= class == Class::Order;
+        session.asks_for_quotes |= record.message.msg_type() == QUOTE_REQUEST;
         session.is_incoming = session.is_incoming && record.is_marked_incoming();
+        let session = &self.all[index];
+        // Until one side sends orders, it is taken to be the side that spoke first.
+        let is_ahead = |&peer: &usize| self.all[peer].leads() || peer < index;
         let standing = Standing {
             is_wanted: session.is_wanted,
-            leads: session.is_wanted && session.orders > 0 && !session.is_incoming,
+            leads: session.leads(),
+            follows: !session.leads() && session.peers.iter().any(is_ahead),
             peers: std::array::from_fn(|place| session.peers.get(place).map(|&peer| peer as u16)),
         };
         *line = Some(Line::new((index, standing), record, class, self.config));

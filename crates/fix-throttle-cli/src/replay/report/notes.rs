@@ -21,7 +21,10 @@ impl Report {
         let stranded = (stranded > 0).then(|| {
             format!("{stranded} messages were left queued for want of an answer; they count as refused.")
         });
-        unanswered.into_iter().chain(stranded).collect()
+        let clock = self.omissions.is_by_the_venues_clock.then(|| {
+            "The answers are in a file of their own, so the outstanding units are only as right as the venue's clock.".into()
+        });
+        unanswered.into_iter().chain(stranded).chain(clock).collect()
     }
 
     fn limit_notes(&self) -> Vec<String> {
@@ -59,7 +62,8 @@ impl Report {
             (
                 *cut,
                 format!(
-                    "The lines of {cut} messages are cut after the header; each counts by the fields that are left."
+                    "The lines of {cut} messages are cut after the header; each counts by the fields that are left, \
+                     which may lack its weight or its PossDupFlag."
                 ),
             ),
             (*skipped, format!("Skipped {skipped} messages: {}.", omissions.list_skipped())),
@@ -88,6 +92,7 @@ impl Report {
     }
 
     pub(super) fn notes(&self) -> Vec<String> {
-        [self.answer_notes(), self.limit_notes(), self.log_notes()].concat()
+        let all = [self.answer_notes(), self.limit_notes(), self.log_notes()].concat();
+        all.iter().map(|note| note.replace(" 1 messages", " 1 message")).collect()
     }
 }

@@ -62,7 +62,7 @@ impl Report {
         if let Some(at) = &peak_use.at {
             writeln!(
                 f,
-                "  needed {} units, and has {size}, at {at}{}",
+                "  needed a size of {}, with what it keeps free, and has {size}, at {at}{}",
                 peak_use.needed,
                 on(&peak_use.session)
             )?;

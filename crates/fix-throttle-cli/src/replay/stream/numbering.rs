@@ -1,5 +1,6 @@
 //! What MsgSeqNum(34) says of whether some messages are really one stream, on one clock.
 
+use crate::log::SECOND_NS;
 use crate::replay::read::Line;
 use fix_throttle::Class;
 
@@ -21,7 +22,7 @@ pub struct Numbering {
     /// When time last ran back while the numbers rose: where it had been, and where it went.
     stepped_from_ns: u64,
     pub stepped_to_ns: u64,
-    /// Messages since such a step that are still more than a period behind where time had been.
+    /// Messages since such a step that are still more than a small step behind where time had been.
     pub after_a_step: u64,
 }
 
@@ -38,7 +39,8 @@ impl Numbering {
         } else if !rises || now_ns >= self.stepped_from_ns {
             self.stepped_from_ns = 0;
         }
-        self.after_a_step += u64::from(now_ns + period_ns < self.stepped_from_ns);
+        let small_step_ns = period_ns.min(SECOND_NS).max(period_ns / 10);
+        self.after_a_step += u64::from(now_ns + small_step_ns < self.stepped_from_ns);
 
         let distance = u32::try_from(line.number.abs_diff(self.highest)).unwrap_or(u32::MAX);
         if line.number > self.highest {

@@ -134,9 +134,8 @@ impl Search<'_> {
     fn suggest(&self, size_guess: u64, is_queued: bool) -> Result<Suggestion> {
         let is_pace = self.knob == Knob::Rate && self.limit.burst.is_some();
         let guess = if is_pace { self.guess_rate()? } else { Some(size_guess) };
-        let least = u64::from(!is_pace);
         let found =
-            guess.map(|guess| search::smallest(least, guess, LARGEST, |count| self.refuses_nothing(count)));
+            guess.map(|guess| search::smallest(1, guess, LARGEST, |count| self.refuses_nothing(count)));
         let count = found.transpose()?.flatten();
         let mut smaller: Vec<_> =
             count.iter().flat_map(|count| SMALLER.map(|share| count * share / 100)).collect();
@@ -157,8 +156,9 @@ pub fn suggest(
     is_queued: bool,
 ) -> Result<Vec<Vec<Suggestion>>> {
     let for_limit = |(index, limit): (usize, &Limit)| {
-        let is_counted: Vec<_> =
-            tape.sorts().iter().map(|&sort| config.costs(sort).nth(index) > Some(0)).collect();
+        // An `initial` runs from a session's first message, whether or not the limit counts that.
+        let counts = |&sort| limit.initial.is_some() || config.costs(sort).nth(index) > Some(0);
+        let is_counted: Vec<_> = tape.sorts().iter().map(counts).collect();
         let knobs: &[_] = match (limit.outstanding, limit.burst) {
             _ if tape.sorts().iter().all(|&sort| config.kept_from(sort).nth(index) == Some(None)) => &[],
             (Some(_), _) => &[Knob::Outstanding],
