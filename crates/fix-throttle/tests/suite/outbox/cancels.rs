@@ -153,3 +153,21 @@ fn clearing_hands_back_everything_and_nothing_pushed_later() {
         "Cleared a, Cleared a2, Cleared x, Cleared r, Cleared status, Cleared beat, new"
     );
 }
+
+#[test]
+fn cancels_that_have_left_take_no_place_from_later_ones() {
+    let mut session = Session::new(&format!("outbox.capacity = 3\n{RESERVE}"));
+    session.queue([(CANCEL, 1, "x"); 3]);
+    assert_eq!(session.poll_at(0), "x, x, x");
+    session.queue([(ORDER.resent(), 0, "r"); 6]);
+    session.queue([(CANCEL, 2, "y"); 3]);
+    assert_eq!((session.outbox.len(), session.outbox.most_len()), (9, 9));
+}
+
+#[test]
+fn resends_of_any_number_of_msg_types_never_keep_out_a_cancel() {
+    let mut session = Session::new(RESERVE);
+    (0..99).for_each(|number| session.queue([(of_type(&format!("U{number}")).resent(), 0, "r")]));
+    session.queue([(CANCEL, 1, "x")]);
+    assert_eq!(session.poll_at(0), "x, r, r, r, 1s");
+}

@@ -1,5 +1,6 @@
 mod cancels;
 mod model;
+mod per_key;
 mod waiting;
 
 use crate::{MS, ORDER, SECOND, of_type, parse, start};
@@ -194,4 +195,15 @@ fn too_many_msg_types_are_handed_back_and_never_keep_out_a_cancel() {
         (0..99).filter(|number| session.push(of_type(&format!("U{number}")), 0, "other").is_ok()).count();
     assert_eq!(taken, 48);
     session.queue([(of_type("U0"), 0, "known"), (CANCEL, 1, "x"), (Message::MASS_CANCEL, 0, "mass")]);
+}
+
+#[test]
+fn msg_types_that_pass_a_held_order_give_up_their_places_too() {
+    let mut session = Session::new(ONE_ORDER);
+    crate::send(&mut session.throttle, ORDER, 1);
+    session.queue([(ORDER, 0, "held")]);
+    for number in 0..100 {
+        session.queue([(of_type(&format!("U{number}")), 0, "other")]);
+        assert!(session.poll_at(number * 200 * MS).starts_with("other, "));
+    }
 }

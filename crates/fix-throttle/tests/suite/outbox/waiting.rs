@@ -118,3 +118,14 @@ fn a_reload_changes_the_settings_for_what_is_queued_too() {
     assert_eq!(session.outbox.poll(&mut session.throttle.batch()), Polled::Expired("a"));
     assert_eq!((0..9).filter(|_| session.push(ORDER, 0, "c").is_ok()).count(), 3);
 }
+
+#[test]
+fn a_message_that_cancels_keep_from_fitting_stays_queued_while_it_holds_up_nothing() {
+    let mut session = Session::new("limit = [{ name = 'a', rate = '100/s' }]");
+    session.queue([(of_type("i").with_weight(100), 0, "heavy")]);
+    for tick in 0..=25 {
+        session.queue([(CANCEL, 0, "x")]);
+        assert_eq!(session.poll_at(tick * 200 * MS), "x, 1s");
+    }
+    assert_eq!(session.poll_at(6 * SECOND), "heavy");
+}
