@@ -204,3 +204,66 @@ fn hosts_that_still_have_an_old_rule_keep_room_for_their_larger_floors() {
     // Each of the others has a floor of 122, and this one keeps 12 of its own.
     assert_eq!(sent(&world), 1000 - 2 * 122 - 12);
 }
+
+#[test]
+fn a_store_that_loses_its_data_after_a_host_has_lost_its_ledger_takes_the_day_as_spent() {
+    let mut world = a_day(3);
+    world.hosts[2].demand = 1;
+    world.run(2 * SECOND);
+    world.hosts[2] = Host::new("h2", &day("hosts = 3"), 0);
+    world.run(3 * SECOND);
+    let before = sent(&world);
+    world.store.lose_everything();
+    world.run(2 * SECOND);
+    world.hosts[0].demand = 50;
+    world.run(5 * SECOND);
+    assert_eq!(sent(&world) - before, 200);
+}
+
+#[test]
+fn a_window_whose_period_changes_is_taken_as_just_spent() {
+    let mut world = a_day(3);
+    world.run(SECOND);
+    let hourly = "heartbeat = '0s'\nlimit = [{ name = 'a', rate = '10000/h', shared = true, hosts = 3 }]";
+    for host in &mut world.hosts {
+        host.throttle.controller().unwrap().try_reload(&hourly.parse().unwrap()).unwrap();
+    }
+    world.run(3 * SECOND);
+    world.hosts.iter_mut().for_each(|host| host.demand = 50);
+    world.run(2 * SECOND);
+    assert_eq!(sent(&world), 3 * 200);
+}
+
+#[test]
+fn a_larger_floor_also_waits_for_messages_that_stalled_on_an_old_loan() {
+    let mut world = World::new(RULE, 3, 7);
+    world.run(SECOND);
+    for host in &mut world.hosts {
+        host.throttle.controller().unwrap().try_reload(&Rule::Window(2000).config(3)).unwrap();
+    }
+    // The old rule is dropped after 2 s. Then come a term, the longest stall, and a period with its margins.
+    let floors = [4900 * MS, 400 * MS].map(|ns| (world.run(ns), loan(&world.hosts[0]).floor).1);
+    assert_eq!(floors, [22, 42]);
+}
+
+#[test]
+fn a_store_that_has_waited_out_an_absent_host_shows_as_lending_even_when_all_is_spent() {
+    let mut world = World::new(RULE, 3, 8);
+    world.hosts.pop();
+    world.hosts[0].demand = 50;
+    world.run(3 * SECOND);
+    assert_eq!(loan(&world.hosts[0]).store, StoreHealth::Waiting);
+    world.run(SECOND);
+    assert_eq!(loan(&world.hosts[0]).store, StoreHealth::Lending);
+}
+
+#[test]
+fn idle_hosts_make_ten_exchanges_a_second_and_have_half_of_the_units_ready() {
+    let mut world = World::new(RULE, 3, 9);
+    world.run(SECOND);
+    let before = world.store.calls;
+    world.run(10 * SECOND);
+    let exchanges = (world.store.calls - before) / 2;
+    assert!((270..=300).contains(&exchanges), "{exchanges}");
+    assert_eq!(loan(&world.hosts[0]).units, (1000 - 3 * 22) / 2 / 3);
+}

@@ -2,7 +2,7 @@
 
 use crate::venue::{MS, Rule, SECOND};
 use fix_throttle::{Ledger, ManualClock, Message, Throttle};
-use fix_throttle_agent::{Book, Borrower, Page};
+use fix_throttle_agent::{Book, Borrower, GRACE_NS, Page, TERM_NS};
 use std::time::Duration;
 
 /// Two hosts of a window of 1,000 a second, with floors of 30 for orders.
@@ -69,4 +69,63 @@ fn a_silent_hosts_loan_counts_until_a_message_that_stalled_on_it_has_left_the_wi
     assert_eq!(pair.ask(1), 30);
     pair.pass(10 * MS);
     assert_eq!(pair.ask(1), 1000 - 32 - 2);
+}
+
+#[test]
+fn a_loan_that_has_ended_is_not_reported_as_spent_while_a_message_may_still_rest_on_it() {
+    let mut pair = Pair::new();
+    pair.hosts[0].0.approve(Message::NEW_ORDER.with_weight(400)).unwrap();
+    let is_reported =
+        [TERM_NS, GRACE_NS - 1, 1].map(|ns| (pair.pass(ns), pair.hosts[0].1.report()).1.is_some());
+    assert_eq!(is_reported, [false, false, true]);
+}
+
+#[test]
+fn a_host_that_leaves_hands_back_all_but_what_an_unwritten_message_rests_on() {
+    let mut pair = Pair::new();
+    pair.hosts[0].0.approve(Message::NEW_ORDER.with_weight(400)).unwrap();
+    pair.hosts[0].1.leave();
+    pair.exchange(0, 0);
+    pair.pass(1500 * MS);
+    assert_eq!(pair.ask(1), 966 - 370);
+}
+
+#[test]
+fn what_a_silent_host_had_spent_does_not_count_again_when_it_is_back() {
+    let mut pair = Pair::new();
+    pair.hosts[0].0.send(Message::NEW_ORDER.with_weight(400), || ()).unwrap();
+    pair.pass(2500 * MS);
+    pair.exchange(0, 0);
+    pair.pass(600 * MS);
+    assert_eq!(pair.ask(1), 966);
+}
+
+#[test]
+fn a_store_that_has_lost_its_book_frees_each_unit_a_period_after_it_was_spent() {
+    let mut pair = Pair::new();
+    for weight in [300, 50] {
+        pair.hosts[0].0.send(Message::NEW_ORDER.with_weight(weight), || ()).unwrap();
+        pair.exchange(0, 0);
+        pair.pass(400 * MS);
+    }
+    pair.book = None;
+    for host in [0, 1] {
+        pair.hosts[host].1.purse().take_back(0);
+        pair.exchange(host, 0);
+    }
+    pair.hosts[0].1.leave();
+    pair.exchange(0, 0);
+    pair.pass(300 * MS);
+    assert_eq!(pair.ask(1), 966 - 50);
+}
+
+#[test]
+fn a_store_that_has_lost_its_book_does_not_count_an_old_overdraft_again() {
+    let mut pair = Pair::new();
+    pair.hosts[0].0.send(Message::HEARTBEAT.with_weight(1500), || ()).unwrap();
+    pair.exchange(0, 0);
+    pair.pass(5 * SECOND);
+    pair.book = None;
+    pair.exchange(0, 0);
+    assert_eq!(pair.ask(1), 966);
 }

@@ -168,3 +168,66 @@ fn sessions_whose_heartbeats_give_other_floors_cannot_share_a_limit() {
     let _first = open("30s").unwrap();
     assert!(open("1s").unwrap_err().to_string().contains("at 1.25/s as its floor with this heartbeat"));
 }
+
+#[test]
+fn a_message_that_is_given_back_from_a_batch_adds_nothing_to_the_loan() {
+    let (_, _, mut throttle, purse) = host(KINDS[0], 100);
+    throttle.begin_batch();
+    [50, 10].into_iter().for_each(|weight| throttle.approve(Message::NEW_ORDER.with_weight(weight)).unwrap());
+    throttle.give_back();
+    assert_eq!(purse.balance().held, 100);
+    throttle.book();
+    assert_eq!(flood(&mut throttle), 120 - 50);
+}
+
+#[test]
+fn a_booking_beside_another_sessions_open_batch_adds_nothing_to_the_loan() {
+    let (_, ledger, mut throttle, purse) = host(KINDS[0], 100);
+    let mut other = ledger.throttle("two", &throttle.config().clone()).unwrap();
+    other.approve(Message::NEW_ORDER.with_weight(60)).unwrap();
+    throttle.send(Message::NEW_ORDER.with_weight(10), || ()).unwrap();
+    assert_eq!((purse.balance().held, purse.balance().spent), (90, 10));
+}
+
+#[test]
+fn cancels_draw_on_the_loan_and_leave_the_floors_room_for_heartbeats() {
+    let (_, _, mut throttle, purse) = host(KINDS[0], 100);
+    throttle.approve(Message::CANCEL.with_weight(50)).unwrap();
+    purse.take_back(0);
+    assert_eq!(purse.balance().held, 30);
+}
+
+#[test]
+fn a_loan_that_is_written_off_counts_as_spent_at_once() {
+    let (_, _, mut throttle, purse) = host(KINDS[0], 100);
+    purse.write_off();
+    assert_eq!((purse.balance().held, purse.balance().spent, flood(&mut throttle)), (0, 100, 20));
+}
+
+#[test]
+fn a_host_that_is_overdrawn_reports_only_what_a_new_loan_does_not_pay_for() {
+    let (_, _, mut throttle, purse) = host(KINDS[0], 0);
+    throttle.send(Message::HEARTBEAT.with_weight(50), || ()).unwrap();
+    purse.put_in(2);
+    throttle.send(Message::HEARTBEAT.with_weight(5), || ()).unwrap();
+    assert_eq!((purse.balance().spent, purse.balance().overdrawn), (2, 55 - 2 - 34));
+}
+
+#[test]
+fn a_limit_on_one_host_takes_the_venues_count_and_refunds() {
+    let config = config("rate = '1000/s', shared = true, hosts = 1").unwrap();
+    let mut throttle = Ledger::in_memory(&ManualClock::new(0)).throttle("one", &config).unwrap();
+    assert!(throttle.raise("a", 500) && throttle.refund("a", 5));
+    assert_eq!(flood(&mut throttle), 998 - 495);
+}
+
+#[test]
+fn many_hosts_take_turns_at_the_store() {
+    for (hosts, tick_ms) in [(3, 10), (100, 50)] {
+        let ledger = Ledger::in_memory(&ManualClock::new(0));
+        let config = config(&format!("rate = '10000/s', shared = true, hosts = {hosts}")).unwrap();
+        let _throttle = ledger.throttle("one", &config).unwrap();
+        let (terms, _) = ledger.purses([].into_iter()).unwrap()[0].terms().unwrap();
+        assert_eq!(terms.tick(), Duration::from_millis(tick_ms));
+    }
+}
