@@ -1,5 +1,6 @@
-//! Tests that are compiled into the library, because they inject a faulty counter.
+//! Tests that are compiled into the library, because they inject a faulty counter or calendar.
 
+mod calendar;
 mod clock;
 mod scenario;
 mod simulation;

@@ -304,3 +304,20 @@ fn keys_that_contradict_each_other_are_errors_that_name_the_cause() {
     let wide = "margin = '3s'\nlimit = [{ name = 'a', rate = '5/10s', reset = '00:00Z' }]";
     assert!(wide.parse::<Config>().unwrap_err().to_string().contains("over a quarter of the period"));
 }
+
+#[test]
+fn a_limit_that_changes_its_tag_gives_each_new_key_the_use_of_the_fullest_old_one() {
+    let (mut throttle, _) = start(&one("rate = '9/s', per = 55, keys = 9"));
+    send(&mut throttle, order("A"), 7);
+    throttle.controller().unwrap().reload(&one("rate = '9/s', per = 1, keys = 9"));
+    assert_eq!(drain(&mut throttle, ORDER.with_key(Key::new(1, "x"))), 2);
+}
+
+#[test]
+fn a_config_tells_that_only_messages_with_no_key_leave_room_for_heartbeats() {
+    let config = with_defaults(
+        "limit = [{ name = 'a', rate = '50/s', reserve = 5, per = 55 }, { name = 'b', rate = '50/s' }]",
+    );
+    let kept = [ORDER, order("A")].map(|order| config.kept_from(order).collect::<Vec<_>>());
+    assert_eq!(kept, [[Some(7), Some(2)], [Some(5), Some(2)]]);
+}

@@ -140,6 +140,22 @@ fn the_recent_peak_is_never_too_high_and_at_most_a_little_low() {
     assert!(worst[0] <= 4 && worst[1] <= 25, "{worst:?} percent of the size too low");
 }
 
+#[test]
+fn a_shared_limits_peak_is_exact_after_a_small_burst_and_counts_no_refunded_unit_twice() {
+    for (keys, refunded) in [("rate = '1000/s'", 0), ("rate = '1/s', burst = 1000", 64)] {
+        let (clock, config) = (ManualClock::new(0), one(&format!("{keys}, shared = true")));
+        let mut throttle = Ledger::in_memory(&clock).throttle("one", &config).unwrap();
+        send(&mut throttle, ORDER, refunded);
+        assert!(throttle.refund("a", refunded));
+        for step in 1..=100 {
+            clock.set(step);
+            send(&mut throttle, ORDER, 1);
+        }
+        clock.set(30 * SECOND);
+        assert_eq!(throttle.monitor().read().limits[0].peak, 100, "{keys}");
+    }
+}
+
 #[cfg(feature = "metrics")]
 fn exported(export: impl FnOnce()) -> Vec<String> {
     use metrics_util::debugging::{DebugValue, DebuggingRecorder};

@@ -176,3 +176,49 @@ fn it_counts_twice_towards_the_most_limits() {
     assert_eq!(first(&throttle).would_refuse, 1);
     assert!(text(17).parse::<Config>().unwrap_err().to_string().contains("not enforced counts twice"));
 }
+
+#[test]
+fn giving_back_a_message_that_it_would_have_refused_frees_no_other() {
+    let config = one("rate = '1/s', shared = true, enforce = false");
+    let mut throttle = Ledger::in_memory(&ManualClock::new(0)).throttle("one", &config).unwrap();
+    let mut batch = throttle.batch();
+    (0..2).for_each(|_| batch.admit(ORDER).unwrap());
+    batch.give_back();
+    drop(batch);
+    send(&mut throttle, ORDER, 1);
+    assert_eq!((first(&throttle).in_use, first(&throttle).would_refuse), (2, 1));
+}
+
+#[test]
+fn it_keeps_its_history_if_it_is_renamed_as_it_is_turned_on() {
+    let (mut throttle, clock) = start(&one("rate = '10/s', enforce = false"));
+    send(&mut throttle, ORDER, 10);
+    clock.set(900 * MS);
+    throttle.controller().unwrap().reload(&parse("limit = [{ name = 'b', rate = '10/s' }]"));
+    assert_eq!(refused_for(&mut throttle, ORDER), Some(100 * MS));
+}
+
+#[test]
+fn a_shared_one_shows_no_use_that_has_expired_however_much_its_history_has_lost() {
+    let clock = ManualClock::new(0);
+    let config = one("rate = '10/s', shared = true, enforce = false");
+    let mut throttle = Ledger::in_memory(&clock).throttle("one", &config).unwrap();
+    for step in 1..=20_000 {
+        clock.set(step * 100_000);
+        send(&mut throttle, ORDER, 1);
+    }
+    let in_use = first(&throttle).in_use;
+    assert!((4096..=10_000).contains(&in_use), "{in_use}");
+    clock.set(2900 * MS);
+    assert_eq!(first(&throttle).in_use, 1000);
+}
+
+#[test]
+fn a_shared_buckets_use_falls_at_its_rate_from_past_its_size() {
+    let clock = ManualClock::new(0);
+    let config = one("rate = '10/s', burst = 10, shared = true, enforce = false");
+    let mut throttle = Ledger::in_memory(&clock).throttle("one", &config).unwrap();
+    send(&mut throttle, ORDER, 18);
+    clock.set(500 * MS);
+    assert_eq!(first(&throttle).in_use, 13);
+}

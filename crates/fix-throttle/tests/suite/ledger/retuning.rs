@@ -1,8 +1,8 @@
 //! Changing a limit that sessions share.
 
-use super::{KINDS, ledger, open, pair, shared};
-use crate::{MS, ORDER, SECOND, drain, one, parse, refused_for, send};
-use fix_throttle::LedgerErrorKind;
+use super::{CANCEL, KINDS, ledger, open, pair, shared};
+use crate::{MS, ORDER, SECOND, drain, one, parse, refused_for, send, with_defaults};
+use fix_throttle::{Config, LedgerErrorKind, Message};
 
 #[test]
 fn a_refund_or_a_smaller_burst_lets_nothing_in_transit_earn_early() {
@@ -200,4 +200,129 @@ fn a_reload_keeps_the_room_for_other_sessions_heartbeats() {
         (open(&ledger, "one", &config(0, 100)), open(&ledger, "two", &config(5, 100)));
     first.controller().unwrap().reload(&config(0, 90));
     assert_eq!(drain(&mut second, ORDER), 90 - 2 * 3);
+}
+
+/// A bucket that gives up two tokens for each 1,000 a second.
+fn bucket(rate: u64, burst: u64) -> Config {
+    parse(&format!(
+        "margin = '2ms'\nlimit = [{{ name = 'a', rate = '{rate}/s', burst = {burst}, shared = true }}]"
+    ))
+}
+
+#[test]
+fn a_bucket_keeps_its_tokens_when_it_gives_up_more_of_a_larger_burst() {
+    let (mut one, mut two, _) = pair(&bucket(1000, 10));
+    send(&mut one, ORDER, 4);
+    one.controller().unwrap().reload(&bucket(2000, 20));
+    assert_eq!(drain(&mut two, ORDER), 4);
+}
+
+#[test]
+fn a_debt_stops_at_one_burst_and_a_smaller_burst_keeps_one_of_its_own() {
+    for (before, resends, after, wait_ms) in [(10, 99, 10, 9), (10, 99, 6, 9), (100, 50, 10, 9)] {
+        let (mut one, mut two, _) = pair(&bucket(1000, before));
+        send(&mut one, ORDER.resent(), resends);
+        one.controller().unwrap().reload(&bucket(1000, after));
+        assert_eq!(refused_for(&mut two, ORDER).unwrap() / MS, wait_ms, "from {before} to {after}");
+    }
+}
+
+#[test]
+fn a_refund_of_units_in_transit_frees_all_but_one_margins_refill() {
+    let (mut one, mut two, _) = pair(&bucket(1000, 10));
+    send(&mut one, ORDER, 8);
+    assert!(one.refund("a", 8));
+    assert_eq!(drain(&mut two, ORDER), 6);
+}
+
+#[test]
+fn a_reserve_that_heartbeats_have_cut_into_outlasts_any_reload_but_one_that_shrinks_the_limit() {
+    for is_shared in [false, true] {
+        for (rate, cancels) in [("100/11s", 4), ("101/10s", 4), ("50/10s", 0)] {
+            let config = |rate| {
+                with_defaults(&format!(
+                    "limit = [{{ name = 'a', rate = '{rate}', reserve = 4, shared = {is_shared} }}]"
+                ))
+            };
+            let mut throttle = open(&ledger().0, "one", &config("100/10s"));
+            drain(&mut throttle, ORDER);
+            send(&mut throttle, Message::HEARTBEAT, 2);
+            throttle.controller().unwrap().try_reload(&config(rate)).unwrap();
+            assert_eq!(drain(&mut throttle, CANCEL), cancels, "{rate}, shared = {is_shared}");
+        }
+    }
+}
+
+#[test]
+fn a_window_that_outgrows_its_history_frees_a_unit_at_most_a_4094th_of_its_period_late() {
+    let slice_ns = SECOND.div_ceil(4094);
+    for first_ns in [0, slice_ns / 2, slice_ns] {
+        let (mut one, _, clock) = pair(&shared("rate = '10/s'"));
+        one.controller().unwrap().reload(&shared("rate = '20000/s'"));
+        clock.set(first_ns);
+        send(&mut one, ORDER, 1);
+        clock.set(first_ns + slice_ns);
+        send(&mut one, ORDER.with_weight(19_999), 1);
+        assert_eq!(refused_for(&mut one, ORDER), Some(SECOND - slice_ns));
+    }
+}
+
+#[test]
+fn windows_that_become_a_limit_on_the_calendar_add_their_use_only_if_it_is_shared() {
+    for (keys, free) in [("shared = true", 3), ("initial = 8", 6)] {
+        let (mut first, mut second, _) = pair(&one("rate = '10/s'"));
+        let calendar = one(&format!("rate = '10/s', reset = '00:00Z', {keys}"));
+        for (throttle, sent) in [(&mut first, 3), (&mut second, 4)] {
+            send(throttle, ORDER, sent);
+            throttle.controller().unwrap().try_reload(&calendar).unwrap();
+            throttle.headroom(ORDER);
+        }
+        assert_eq!(drain(&mut second, ORDER), free, "{keys}");
+    }
+}
+
+#[test]
+fn an_open_batch_counts_from_its_write_when_a_shared_limit_that_is_not_the_first_is_unshared() {
+    let config = |shared: bool| {
+        parse(&format!(
+            "limit = [{{ name = 'b', rate = '99/s' }}, {{ name = 'a', rate = '10/s', shared = {shared} }}]"
+        ))
+    };
+    let (ledger, clock) = ledger();
+    let mut throttle = open(&ledger, "one", &config(true));
+    let (mut controller, mut batch) = (throttle.controller().unwrap(), throttle.batch());
+    batch.admit(ORDER.with_weight(8)).unwrap();
+    controller.try_reload(&config(false)).unwrap();
+    batch.admit(ORDER).unwrap();
+    clock.set(2 * SECOND);
+    drop(batch);
+    assert_eq!(drain(&mut throttle, ORDER), 1);
+}
+
+#[test]
+fn a_session_that_restarts_without_a_shared_limit_books_nothing_that_another_holds() {
+    let ((ledger, clock), config) = (ledger(), shared("rate = '10/s', messages = 'order'"));
+    let [mut first, second] = ["one", "two"].map(|name| open(&ledger, name, &config));
+    first.approve(ORDER.with_weight(3)).unwrap();
+    drop(second);
+    let quotes = parse("limit = [{ name = 'b', rate = '1/s', messages = 'quote' }]");
+    send(&mut open(&ledger, "two", &quotes), Message::HEARTBEAT, 1);
+    clock.set(5 * SECOND);
+    assert_eq!(drain(&mut open(&ledger, "three", &config), ORDER), 7);
+}
+
+#[test]
+fn a_session_that_drops_a_shared_limit_per_key_no_longer_holds_it_to_its_rule() {
+    let config = |size| shared(&format!("rate = '{size}/s', per = 55, keys = 9, messages = 'order'"));
+    let (ledger, _) = ledger();
+    let [mut first, mut second] = ["one", "two"].map(|name| open(&ledger, name, &config(10)));
+    send(&mut first, ORDER, 4);
+    second.controller().unwrap().try_reload(&config(5)).unwrap();
+    assert_eq!(second.headroom(ORDER), 1);
+    let quotes = parse("limit = [{ name = 'b', rate = '1/s', messages = 'quote' }]");
+    first.controller().unwrap().try_reload(&quotes).unwrap();
+    send(&mut first, ORDER, 1);
+    assert_eq!(second.headroom(ORDER), 1);
+    drop(second);
+    assert_eq!(drain(&mut open(&ledger, "two", &config(20)), ORDER), 16);
 }

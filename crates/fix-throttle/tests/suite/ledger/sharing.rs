@@ -213,3 +213,57 @@ fn supplied_time_may_jump_from_0_to_a_unix_timestamp() {
         assert_eq!(drain(&mut one, ORDER), 10);
     }
 }
+
+#[test]
+fn heartbeats_take_back_what_another_session_has_claimed() {
+    for keys in KINDS {
+        for heartbeats in 1..=10 {
+            let (mut one, mut two, _) = pair(&shared(keys));
+            send(&mut one, Message::HEARTBEAT.with_weight(heartbeats), 1);
+            assert_eq!(drain(&mut two, ORDER), 10 - heartbeats as usize, "{keys}");
+        }
+    }
+}
+
+#[test]
+fn a_cancel_is_told_the_true_wait_once_the_reserve_is_spent() {
+    let config = with_defaults("limit = [{ name = 'a', rate = '100/s', reserve = 3, shared = true }]");
+    let (mut one, mut two, _) = pair(&config);
+    drain(&mut one, ORDER);
+    send(&mut one, Message::HEARTBEAT, 1);
+    assert_eq!(drain(&mut two, CANCEL), 3);
+    assert_eq!((two.headroom(CANCEL), refused_for(&mut two, CANCEL)), (0, Some(1050 * MS)));
+}
+
+#[test]
+fn an_outbox_lets_others_pass_only_as_far_as_a_shared_limit_has_room_for_the_one_ahead() {
+    for keys in ["rate = '3/s'", "rate = '1/s', burst = 3"] {
+        let config = parse(&format!(
+            "limit = [{{ name = 'a', {keys}, shared = true }},
+                      {{ name = 'b', rate = '1/100ms', initial = 0, messages = 'order' }}]"
+        ));
+        let ((mut one, _, _), mut outbox) = (pair(&config), Outbox::new(&config));
+        for (id, message) in [ORDER, Message::QUOTE, Message::QUOTE, Message::QUOTE].into_iter().enumerate() {
+            outbox.push(&mut one, message, None, id).unwrap();
+        }
+        assert_eq!(
+            [(); 3].map(|()| outbox.poll(&mut one.batch())),
+            [Polled::Released(1), Polled::Released(2), Polled::Wait(Duration::from_millis(100))]
+        );
+    }
+}
+
+#[test]
+fn an_idle_session_strands_nothing_of_a_fast_bucket_with_a_small_burst() {
+    let (mut one, mut two, clock) = pair(&shared("rate = '10000000/s', burst = 100"));
+    send(&mut one, ORDER, 5);
+    clock.set(SECOND);
+    assert_eq!(drain(&mut two, ORDER), 100);
+}
+
+#[test]
+fn the_slowest_bucket_that_can_be_shared_keeps_a_whole_debt() {
+    let (mut one, mut two, _) = pair(&shared("rate = '6/366d', burst = 6"));
+    send(&mut one, ORDER.resent(), 99);
+    assert_eq!(refused_for(&mut two, ORDER), Some(7 * 61 * 86_400 * SECOND));
+}
