@@ -242,9 +242,8 @@ fn replace(limit: &mut LimitState, origin: &Origin, olds: &Limits, now_ns: u64) 
         };
         let booked = used.min(limit.rule.shape.size);
         extra = match limit.meter.table() {
-            Some(table) if is_added && limit.rule.shape.sort.per == 0 => {
-                booked + table.survey(now_ns).fullest.1
-            }
+            // Any key may have had them, the fullest too.
+            Some(table) if is_added && booked > 0 => booked + table.survey(now_ns).fullest.1,
             Some(_) => booked,
             None => booked.saturating_sub(if is_added { 0 } else { limit.meter.used(now_ns) }),
         }

@@ -1,5 +1,7 @@
 //! Sessions on a ledger.
 
+#[cfg(target_os = "linux")]
+mod access;
 mod console;
 #[cfg(target_os = "linux")]
 mod files;

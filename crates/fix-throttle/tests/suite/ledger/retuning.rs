@@ -326,3 +326,15 @@ fn a_session_that_drops_a_shared_limit_per_key_no_longer_holds_it_to_its_rule() 
     drop(second);
     assert_eq!(drain(&mut open(&ledger, "two", &config(20)), ORDER), 16);
 }
+
+#[test]
+fn a_limit_that_becomes_shared_and_keyed_at_once_adds_up_its_sessions_use() {
+    let (mut first, mut second, _clock) = pair(&one("rate = '10/s'"));
+    let bitcoin = ORDER.with_key(fix_throttle::Key::new(55, "BTC"));
+    for throttle in [&mut first, &mut second] {
+        send(throttle, bitcoin, 4);
+        throttle.controller().unwrap().try_reload(&shared("rate = '10/s', per = 55")).unwrap();
+        throttle.config();
+    }
+    assert_eq!(drain(&mut first, bitcoin), 2);
+}
