@@ -1,5 +1,6 @@
 //! The library as its users see it.
 
+mod account_simulation;
 mod allocation;
 mod bucket;
 mod config;
