@@ -213,10 +213,16 @@ impl Limits {
                 .go_on_from(source.or_else(outgrown).map(|old| (&old.record, &old.meter)), &limit.meter);
             limit.set_held(source.map_or(0, LimitState::held));
             replace(limit, origin, old, now_ns);
-            let no_larger = source.filter(|source| source.rule.shape.size <= limit.rule.shape.size);
-            limit.set_reserve_left(no_larger.map_or(0, LimitState::reserve_left));
+            let as_free = source.filter(|source| !may_have_less_free(limit, source, now_ns));
+            limit.set_reserve_left(as_free.map_or(0, LimitState::reserve_left));
         }
     }
+}
+
+/// What was left of the reserve may not be there in a smaller limit, or in a window that counts bookings again.
+fn may_have_less_free(limit: &LimitState, source: &LimitState, now_ns: u64) -> bool {
+    limit.rule.shape.size < source.rule.shape.size
+        || matches!(limit.meter, Meter::Window(_)) && limit.meter.used(now_ns) > source.meter.used(now_ns)
 }
 
 /// Gives `limit` at least the use, booked and held, of each limit that it replaces.

@@ -10,15 +10,13 @@ impl Pool {
     /// Puts `rule` in force for all. It fails if another session has changed the rule since the last refresh.
     pub(crate) fn retune(&mut self, rule: &SharedRule, now_ns: u64) -> bool {
         let old = self.roster.rule;
-        if !rule.shape.is_bucket() {
-            self.count_again_for(rule, now_ns);
-        }
+        let has_more_in_use = !rule.shape.is_bucket() && self.count_again_for(rule, now_ns) > 0;
         // A bucket's word has to be converted, which is a second step. Until then both rules hold.
         if !self.roster.publish(&if rule.shape.is_bucket() { old.until(rule) } else { *rule }) {
             return false;
         }
         self.revoke_claims();
-        if rule.shape.size < old.shape.size {
+        if rule.shape.size < old.shape.size || has_more_in_use {
             self.use_reserve_left(u64::MAX);
         }
         !rule.shape.is_bucket() || self.convert(&old, rule, now_ns) && self.roster.publish(rule)

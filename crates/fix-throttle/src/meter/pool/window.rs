@@ -99,13 +99,16 @@ impl Pool {
     }
 
     /// Before the span becomes longer: counts again what had expired and is still in the histories, but nothing
-    /// that has been refunded or overwritten.
-    pub(super) fn count_again_for(&self, rule: &SharedRule, now_ns: u64) {
+    /// that has been refunded or overwritten. Returns how many units that is.
+    pub(super) fn count_again_for(&self, rule: &SharedRule, now_ns: u64) -> u64 {
         let [old_ns, new_ns] = [&self.roster.rule, rule].map(|rule| now_ns - rule.shape.span_ns());
+        let mut units = 0u64;
         for history in self.taken().map(|seat| &seat.history).filter(|_| new_ns < old_ns) {
             let again =
                 history.newest_and_by(old_ns).1.total.saturating_sub(history.newest_and_by(new_ns).1.total);
             history.set_mark(history.total_by(old_ns).saturating_sub(again));
+            units = units.saturating_add(again);
         }
+        units
     }
 }
