@@ -160,6 +160,11 @@ impl Pool {
         self.change_reserve_left(|left| left.saturating_sub(units)).min(units)
     }
 
+    /// Orders may take what a reserve gives up, so no more than the new `reserve` is left of it.
+    pub(super) fn cut_reserve_left(&self, reserve: u64) {
+        self.change_reserve_left(|left| left.min(reserve));
+    }
+
     /// Returns what was left before.
     fn change_reserve_left(&self, change: impl Fn(u64) -> u64) -> u64 {
         let next = |word: u64| Some(changed(word, change(word & LOW_HALF)));

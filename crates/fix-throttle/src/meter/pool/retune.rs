@@ -18,6 +18,8 @@ impl Pool {
         self.revoke_claims();
         if rule.shape.size < old.shape.size || has_more_in_use {
             self.use_reserve_left(u64::MAX);
+        } else if rule.reserve < old.reserve {
+            self.cut_reserve_left(rule.reserve);
         }
         !rule.shape.is_bucket() || self.convert(&old, rule, now_ns) && self.roster.publish(rule)
     }

@@ -338,3 +338,44 @@ fn a_limit_that_becomes_shared_and_keyed_at_once_adds_up_its_sessions_use() {
     }
     assert_eq!(drain(&mut first, bitcoin), 2);
 }
+
+#[test]
+fn a_longer_window_keeps_the_reserve_and_lets_no_cancel_into_the_room_for_heartbeats() {
+    for is_shared in [false, true] {
+        let config = |period, margin| {
+            let limit = format!("name = 'a', rate = '40/{period}', reserve = 4, shared = {is_shared}");
+            parse(&format!("heartbeat = '5s'\nmargin = '{margin}'\nlimit = [{{ {limit} }}]"))
+        };
+        for longer in [config("2s", "0s"), config("1s", "1s")] {
+            // With 3 units counted again, 38 are in use and the other 2 are for heartbeats.
+            for (expired, cancels) in [(0, 4), (3, 0)] {
+                let (ledger, clock) = ledger();
+                let mut throttle = open(&ledger, "one", &config("1s", "0s"));
+                send(&mut throttle, ORDER, expired);
+                clock.set(SECOND);
+                send(&mut throttle, ORDER, 34);
+                send(&mut throttle, Message::HEARTBEAT, 1);
+                throttle.controller().unwrap().try_reload(&longer).unwrap();
+                assert_eq!(drain(&mut throttle, CANCEL), cancels, "shared = {is_shared}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_smaller_reserve_lets_no_cancel_into_the_room_for_heartbeats() {
+    for kind in ["", "burst = 40,", "per = 55,"] {
+        let config = |reserve| {
+            let limit = format!("name = 'a', rate = '40/s', {kind} reserve = {reserve}, shared = true");
+            parse(&format!("heartbeat = '5s'\nlimit = [{{ {limit} }}]"))
+        };
+        for is_undone in [false, true] {
+            let mut throttle = open(&ledger().0, "one", &config(10));
+            let mut controller = throttle.controller().unwrap();
+            controller.try_reload(&config(2)).unwrap();
+            assert_eq!(drain(&mut throttle, ORDER), 36, "{kind}");
+            controller.try_reload(&config(if is_undone { 10 } else { 2 })).unwrap();
+            assert_eq!(drain(&mut throttle, CANCEL), 2, "{kind} {is_undone}");
+        }
+    }
+}
