@@ -1,8 +1,8 @@
-//! A send loop as sessions run it: mixed messages about a millisecond apart, default margins, a reserve, a real
+//! A send loop as sessions run it: mixed messages at 4,000 a second, default margins, a reserve, a real
 //! write, and other work in between.
 //!
-//! The limiters take turns in one loop, so that all meet the same noise. One of the turns has no limiter. Its times are
-//! the timer's own, and are taken off the others.
+//! The limiters take short turns in one loop, so that all meet the same noise. One of the turns has no limiter. Its times
+//! are the timer's own, and are taken off the others.
 
 use crate::measure::trimmed_ns;
 use crate::timer::ticks;
@@ -13,9 +13,10 @@ use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::time::{Duration, Instant};
 
-const ROUNDS: usize = 3000;
-/// Between two turns.
-const GAP: Duration = Duration::from_micros(100);
+/// Each limiter has this many turns, of this many messages.
+const TURNS: usize = 40;
+const MESSAGES: usize = 100;
+const GAP: Duration = Duration::from_micros(250);
 /// From a tick's arrival to its order.
 const STRATEGY: Duration = Duration::from_micros(1);
 const ORDER: [u8; 200] = [0; 200];
@@ -23,8 +24,8 @@ const ORDER: [u8; 200] = [0; 200];
 /// Ticks before the write, in it, and after it.
 type Times = [u64; 3];
 
-/// What a turn is given.
-struct Turn<'a> {
+/// What a limiter is given for one message.
+struct Tick<'a> {
     socket: &'a mut TcpStream,
     message: Message,
     gives_the_hint: bool,
@@ -54,11 +55,11 @@ fn order<T, E>(socket: &mut TcpStream, ask: impl FnOnce() -> Result<T, E>) -> Ti
     [decided - start, written - decided, ticks() - written]
 }
 
-type Limiter = (&'static str, Box<dyn FnMut(Turn) -> Times>);
+type Limiter = (&'static str, Box<dyn FnMut(Tick) -> Times>);
 
 fn ours(name: &'static str, throttle: Throttle) -> Limiter {
     let mut idle = Some(throttle);
-    let turn = move |Turn { socket, message, gives_the_hint }: Turn| {
+    let on_tick = move |Tick { socket, message, gives_the_hint }: Tick| {
         // A session has the handle among its own variables, as it has a peer's address. What each points to may be cold.
         let mut throttle = idle.take().unwrap();
         if gives_the_hint {
@@ -69,22 +70,22 @@ fn ours(name: &'static str, throttle: Throttle) -> Limiter {
         idle = Some(throttle);
         times
     };
-    (name, Box::new(turn))
+    (name, Box::new(on_tick))
 }
 
 fn peer<T: 'static>(name: &'static str, state: T, ask: impl Fn(&mut T) -> bool + 'static) -> Limiter {
     let mut state = Box::new(state);
-    let turn = move |turn: Turn| {
+    let on_tick = move |tick: Tick| {
         let state = black_box(&mut *state);
-        order(turn.socket, || ask(state).then_some(()).ok_or(()))
+        order(tick.socket, || ask(state).then_some(()).ok_or(()))
     };
-    (name, Box::new(turn))
+    (name, Box::new(on_tick))
 }
 
 fn limiters() -> Vec<Limiter> {
     let config = |keys: &str| -> Config {
         let window = format!("{{ name = 'session', rate = '500/100ms', reserve = 10, {keys} }}");
-        let bucket = "{ name = 'orders', rate = '2000/s', burst = 1000, messages = 'order, replace' }";
+        let bucket = "{ name = 'orders', rate = '5000/s', burst = 1000, messages = 'order, replace' }";
         format!("limit = [{window}, {bucket}]").parse().unwrap()
     };
     let on_a_ledger = |keys| {
@@ -114,14 +115,16 @@ fn run(limiters: &mut [Limiter], other_megabytes: usize, gives_the_hint: bool) -
     socket.set_nodelay(true).unwrap();
     let (mut venue, mut rng) = (listener.accept().unwrap().0, fastrand::Rng::with_seed(1));
     let (mut other, mut samples) = (vec![1u8; other_megabytes << 20], vec![Vec::new(); limiters.len()]);
-    for _ in 0..ROUNDS {
-        for ((_, limiter), samples) in limiters.iter_mut().zip(&mut samples) {
+    let count = limiters.len();
+    for turn in 0..TURNS * count {
+        let ((_, limiter), samples) = (&mut limiters[turn % count], &mut samples[turn % count]);
+        for _ in 0..MESSAGES {
             let start = Instant::now();
             black_box(&mut other).iter_mut().step_by(64).for_each(|byte| *byte = byte.wrapping_add(1));
             while start.elapsed() < GAP {}
             let message = [Message::NEW_ORDER, Message::REPLACE, Message::CANCEL][rng.usize(..3)];
             let message = black_box(message.with_key(Key::new(55, [b'A' + rng.u8(..20)])));
-            samples.push(limiter(Turn { socket: &mut socket, message, gives_the_hint }));
+            samples.push(limiter(Tick { socket: &mut socket, message, gives_the_hint }));
             venue.read_exact(&mut [0; ORDER.len()]).unwrap();
         }
     }

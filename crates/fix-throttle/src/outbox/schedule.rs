@@ -11,6 +11,9 @@ use crate::units::bounds::{AFTER_ANSWER, MOST_TAGS, NEVER};
 const PATIENCE: u64 = 2;
 /// How often to look whether another session's answers have made room in a shared limit on outstanding units.
 const OTHERS_ANSWERS_NS: u64 = 1_000_000;
+/// Another session's refund or reload can make room in any shared limit. A cancel looks for that this often, or a
+/// thousand times in a longer wait.
+const OTHERS_CHANGES_NS: u64 = 100_000_000;
 
 pub(super) enum Next {
     /// This message can go now, or never can.
@@ -69,12 +72,19 @@ pub(super) fn next<T>(outlook: &Outlook<'_>, queue: &mut Queue<T>) -> Next {
         heads[index].1 = start_ns;
     }
     let first_due_ns = queue.groups.first_due().map_or(NEVER, |due| due.1);
-    Next::At(heads.iter().map(|head| when_to_look(outlook, head.1)).fold(first_due_ns, u64::min))
+    let looks = heads.iter().map(|&(place, ready_ns)| when_to_look(outlook, &queue[place], ready_ns));
+    Next::At(looks.fold(first_due_ns, u64::min))
 }
 
-fn when_to_look(outlook: &Outlook<'_>, ready_ns: u64) -> u64 {
-    let is_unheard = ready_ns == AFTER_ANSWER && outlook.shares_outstanding();
-    if is_unheard { outlook.now_ns + OTHERS_ANSWERS_NS } else { ready_ns }
+fn when_to_look(outlook: &Outlook<'_>, entry: &Entry, ready_ns: u64) -> u64 {
+    let now_ns = outlook.now_ns;
+    match ready_ns {
+        AFTER_ANSWER if outlook.shares_outstanding() => now_ns + OTHERS_ANSWERS_NS,
+        ..AFTER_ANSWER if entry.role.is_cancel() && outlook.is_shared(entry.message) => {
+            ready_ns.min(now_ns + OTHERS_CHANGES_NS.max((ready_ns - now_ns) / 1000))
+        }
+        _ => ready_ns,
+    }
 }
 
 /// Parks a message that has to wait for its own keys: for their room, or so as not to delay one that is parked.
@@ -114,7 +124,7 @@ fn park<T>(outlook: &Outlook<'_>, queue: &mut Queue<T>, place: Place, own_ns: u6
         return Some(Next::GiveUp(place));
     }
     let lacks_room = keys_ready_ns.map(|ready_ns| ready_ns > now_ns);
-    queue.park(place, Parking { due_ns: when_to_look(outlook, due_ns), lacks_room, behind });
+    queue.park(place, Parking { due_ns: when_to_look(outlook, &queue[place], due_ns), lacks_room, behind });
     Some(Next::Parked)
 }
 

@@ -33,6 +33,11 @@ impl Outlook<'_> {
         self.limits.shares_outstanding()
     }
 
+    /// Whether a limit that other sessions can change counts `message`.
+    pub(crate) fn is_shared(&self, message: Message) -> bool {
+        ones(self.limits.enforced_on(message)).any(|limit| self.limits.in_force[limit].meter.is_shared())
+    }
+
     /// The first time, from the one given with `message`, when it can go without delaying `ahead`.
     pub(crate) fn earliest_behind_ns(&self, message: (u64, Message), ahead: (u64, Message)) -> u64 {
         self.limits.earliest_behind_ns(message, ahead, self.now_ns)

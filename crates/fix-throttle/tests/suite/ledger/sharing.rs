@@ -267,3 +267,18 @@ fn the_slowest_bucket_that_can_be_shared_keeps_a_whole_debt() {
     send(&mut one, ORDER.resent(), 99);
     assert_eq!(refused_for(&mut two, ORDER), Some(7 * 61 * 86_400 * SECOND));
 }
+
+#[test]
+fn a_queued_cancel_soon_finds_the_room_that_another_session_makes() {
+    use fix_throttle::{Key, Outbox, Polled};
+    for (per, key) in [("", Key::NONE), (", per = 55", Key::new(55, "BTC"))] {
+        let config = shared(&format!("rate = '1/min'{per}"));
+        let ((mut first, mut second, clock), mut outbox) = (pair(&config), Outbox::new(&config));
+        send(&mut first, ORDER.with_key(key), 1);
+        outbox.push(&mut first, CANCEL.with_key(key), Some(1), ()).unwrap();
+        assert_eq!(outbox.poll(&mut first.batch()), Polled::Wait(std::time::Duration::from_millis(100)));
+        assert!(second.refund_key("a", key, 1));
+        clock.set(100 * crate::MS);
+        assert_eq!(outbox.poll(&mut first.batch()), Polled::Released(()));
+    }
+}
