@@ -28,6 +28,7 @@ type Times = [u64; 3];
 struct Tick<'a> {
     socket: &'a mut TcpStream,
     message: Message,
+    symbol: u8,
     gives_the_hint: bool,
 }
 
@@ -59,7 +60,7 @@ type Limiter = (&'static str, Box<dyn FnMut(Tick) -> Times>);
 
 fn ours(name: &'static str, throttle: Throttle) -> Limiter {
     let mut idle = Some(throttle);
-    let on_tick = move |Tick { socket, message, gives_the_hint }: Tick| {
+    let on_tick = move |Tick { socket, message, gives_the_hint, .. }: Tick| {
         // A session has the handle among its own variables, as it has a peer's address. What each points to may be cold.
         let mut throttle = idle.take().unwrap();
         if gives_the_hint {
@@ -73,11 +74,11 @@ fn ours(name: &'static str, throttle: Throttle) -> Limiter {
     (name, Box::new(on_tick))
 }
 
-fn peer<T: 'static>(name: &'static str, state: T, ask: impl Fn(&mut T) -> bool + 'static) -> Limiter {
+fn peer<T: 'static>(name: &'static str, state: T, ask: impl Fn(&mut T, u8) -> bool + 'static) -> Limiter {
     let mut state = Box::new(state);
     let on_tick = move |tick: Tick| {
         let state = black_box(&mut *state);
-        order(tick.socket, || ask(state).then_some(()).ok_or(()))
+        order(tick.socket, || ask(state, tick.symbol).then_some(()).ok_or(()))
     };
     (name, Box::new(on_tick))
 }
@@ -93,18 +94,23 @@ fn limiters() -> Vec<Limiter> {
         Ledger::open(&folder).unwrap().throttle("one", &config(keys)).unwrap()
     };
     vec![
-        peer("No limiter", (), |()| true),
+        peer("No limiter", (), |(), _| true),
         ours("fix-throttle", Throttle::new(&config(""))),
         ours("on a ledger", on_a_ledger("")),
         ours("with the window shared", on_a_ledger("shared = true")),
         ours("with the window per symbol", on_a_ledger("per = 55")),
-        peer("governor", benches::governor(1_000_000, 1_000_000), |it| it.check().is_ok()),
-        peer("nexus-rate", benches::nexus(BILLION, BILLION, Instant::now()), |it| {
+        peer("governor", benches::governor(1_000_000, 1_000_000), |it, _| it.check().is_ok()),
+        peer(
+            "governor, per symbol",
+            governor::RateLimiter::keyed(benches::quota(1_000_000, 1_000_000)),
+            |it, symbol| it.check_key(&symbol).is_ok(),
+        ),
+        peer("nexus-rate", benches::nexus(BILLION, BILLION, Instant::now()), |it, _| {
             it.try_acquire(1, Instant::now())
         }),
-        peer("ratelimit", benches::ratelimit(BILLION, BILLION), |it| it.try_wait().is_ok()),
-        peer("leaky-bucket", benches::leaky(BILLION, BILLION), |it| it.try_acquire(1)),
-        peer("One load from memory", [1u64; 512], |words| words[256] == 1),
+        peer("ratelimit", benches::ratelimit(BILLION, BILLION), |it, _| it.try_wait().is_ok()),
+        peer("leaky-bucket", benches::leaky(BILLION, BILLION), |it, _| it.try_acquire(1)),
+        peer("One load from memory", [1u64; 512], |words, _| words[256] == 1),
     ]
 }
 
@@ -123,8 +129,9 @@ fn run(limiters: &mut [Limiter], other_megabytes: usize, gives_the_hint: bool) -
             black_box(&mut other).iter_mut().step_by(64).for_each(|byte| *byte = byte.wrapping_add(1));
             while start.elapsed() < GAP {}
             let message = [Message::NEW_ORDER, Message::REPLACE, Message::CANCEL][rng.usize(..3)];
-            let message = black_box(message.with_key(Key::new(55, [b'A' + rng.u8(..20)])));
-            samples.push(limiter(Tick { socket: &mut socket, message, gives_the_hint }));
+            let symbol = b'A' + rng.u8(..20);
+            let message = black_box(message.with_key(Key::new(55, [symbol])));
+            samples.push(limiter(Tick { socket: &mut socket, message, symbol, gives_the_hint }));
             venue.read_exact(&mut [0; ORDER.len()]).unwrap();
         }
     }

@@ -27,6 +27,17 @@ impl Machine {
 }
 
 impl Source for Machine {
+    /// quanta's call is not inlined, and just after a write its code is out of the cache. If quanta has chosen another
+    /// counter than this one, its scale never fits, and the operating system is asked each time.
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    #[inline]
+    fn ticks(&self) -> u64 {
+        // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
+        unsafe { std::arch::x86_64::_rdtsc() }
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
     #[inline]
     fn ticks(&self) -> u64 {
         self.counter.raw()

@@ -9,6 +9,7 @@ mod limit;
 mod plan;
 mod record;
 mod refusal;
+mod shortcut;
 mod taking;
 mod trial;
 
@@ -22,6 +23,7 @@ use crate::message::{Message, Role};
 use crate::meter::{Kind, Now, Table};
 use crate::units::bits::ones;
 use plan::Origin;
+use shortcut::Shortcuts;
 
 /// A clone reads the same meters, from any thread.
 #[derive(Clone)]
@@ -32,6 +34,7 @@ pub(crate) struct Limits {
     shared: u32,
     /// The same for each that a verdict takes its units from: a pool or a table.
     takers: u32,
+    shortcuts: Shortcuts,
     /// Limits that a reload removed, oldest first. They count nothing more, but can be brought back.
     pub(crate) retired: Vec<LimitState>,
     /// Where each of those in force, and then each of the retired, gets its past from.
@@ -54,6 +57,7 @@ impl Limits {
             in_force,
             shared: 0,
             takers: 0,
+            shortcuts: Shortcuts::default(),
             retired,
             origins: Vec::new(),
             config: config.clone(),

@@ -89,6 +89,7 @@ impl Plan {
                 .push(LimitState::new(rule, meter, state));
             limits.origins.push(origin);
         }
+        limits.shortcuts = limits.find_shortcuts();
         limits
     }
 }

@@ -35,9 +35,12 @@ impl Limits {
         })
     }
 
-    /// Goes the way of [`Self::spend`] as far as it can without a message, so that the caches have it.
+    /// Goes the way of a verdict as far as it can without a message, so that the caches have it.
     #[inline(never)]
     pub(crate) fn prefetch(&self) {
+        if let Some(for_orders) = self.shortcut(0) {
+            return for_orders.prefetch();
+        }
         for limit in ones(self.takers).map(|number| &self.in_force[number]) {
             prefetch(&limit.rule);
             match &limit.meter {

@@ -20,7 +20,7 @@ mod window;
 pub use bucket::Bucket;
 pub use loan::StoreHealth;
 pub(crate) use peaks::Peaks;
-pub(crate) use pool::Pool;
+pub(crate) use pool::{ClaimWord, Pool};
 pub(crate) use roster::Roster;
 pub(crate) use seated::{Layout, Seated};
 pub(crate) use shape::{Kind, Shape, Sort};

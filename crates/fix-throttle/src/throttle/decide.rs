@@ -28,11 +28,18 @@ impl Throttle {
         if self.allowance.is_plain() && self.allowance.admit(message.unkeyed(), lane, || true) {
             return Ok(());
         }
+        std::hint::cold_path();
+        if self.allowance.is_current()
+            && let Some(shortcut) = self.session.limits.shortcut(lane)
+            && self.allowance.admit(message.unkeyed(), lane, || shortcut.spend(message.weight()))
+        {
+            return Ok(());
+        }
         // The keys are copied, so that nothing is written to the stack but on this path.
         self.decide_by_taking(message.unkeyed(), &message.keys().map(|key| key), lane, in_batch)
     }
 
-    /// The quick yes of a session with a pool or a table. It is marked cold to keep the plain one free of jumps.
+    /// The quick yes for any pools and tables. It is marked cold to keep the plain one free of jumps.
     #[cold]
     #[inline(never)]
     fn decide_by_taking(

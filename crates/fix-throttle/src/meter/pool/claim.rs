@@ -1,6 +1,6 @@
 //! Getting units from a pool: from the claim, by claiming more, or by force.
 
-use super::seat::Use;
+use super::seat::{ClaimWord, Use};
 use super::{Pool, RESERVE_LEFT};
 use crate::sync::Ordering::{Acquire, Relaxed, SeqCst};
 use crate::sync::fence;
@@ -19,6 +19,10 @@ impl Pool {
     #[inline]
     pub(crate) fn prefetch(&self) {
         self.own.prefetch();
+    }
+
+    pub(crate) fn claim_word(&self) -> ClaimWord {
+        self.own.claim_word()
     }
 
     /// Lets go of admitted units that will not be sent.

@@ -17,6 +17,8 @@ mod retune;
 mod seat;
 mod window;
 
+pub(crate) use seat::ClaimWord;
+
 use super::loan::Loan;
 use super::roster::Roster;
 use super::seated::{Layout, Seated};

@@ -35,6 +35,29 @@ impl Claim {
     }
 }
 
+/// The verdict: admits `units` if they have been claimed.
+#[inline(always)]
+fn spend(claim: &AtomicU64, units: u64) -> bool {
+    let is_claimed = |word: u64| units <= Claim::of(word).unspent.into();
+    claim.fetch_update(Relaxed, Relaxed, |word| is_claimed(word).then(|| word - units)).is_ok()
+}
+
+/// All that a verdict needs of a seat.
+#[derive(Clone)]
+pub(crate) struct ClaimWord(Memory<AtomicU64>);
+
+impl ClaimWord {
+    #[inline(always)]
+    pub(crate) fn spend(&self, units: u64) -> bool {
+        spend(&self.0, units)
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        prefetch::<AtomicU64>(&self.0);
+    }
+}
+
 /// What one seat, or all of them, has of a limit.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Use {
@@ -99,11 +122,13 @@ impl Seat {
         prefetch(&self.words[0]);
     }
 
-    /// The verdict: admits `units` if they have been claimed.
     #[inline(always)]
     pub(super) fn spend(&self, units: u64) -> bool {
-        let is_claimed = |word: u64| units <= Claim::of(word).unspent.into();
-        self.words[0].fetch_update(Relaxed, Relaxed, |word| is_claimed(word).then(|| word - units)).is_ok()
+        spend(&self.words[0], units)
+    }
+
+    pub(super) fn claim_word(&self) -> ClaimWord {
+        ClaimWord(self.words.map(|words| &words[0]))
     }
 
     fn change(&self, change: impl Fn(Claim) -> Option<Claim>) {
