@@ -53,6 +53,7 @@ static int print_row(const FtLedger *ledger, const char *name, const char *toml)
     }
     printf("%-12s", name);
     printf("%12.2f", measure(throttle, 'D', 1024));
+    printf("%12.2f", measure(throttle, 'F', 1024));
     printf("%12.2f", measure(throttle, ft_msg_type("AB"), 1024));
     printf("%14.2f\n", measure(throttle, 'D', 1));
     ft_throttle_free(throttle);
@@ -65,7 +66,7 @@ int main(int argc, char **argv) {
         fprintf(stderr, "%s\n", argc != 2 ? "usage: bench LEDGER" : ft_last_error());
         return 2;
     }
-    printf("%-12s%12s%12s%14s\n", "ns each", "35=D", "35=AB", "35=D, booked");
+    printf("%-12s%12s%12s%12s%14s\n", "ns each", "35=D", "35=F", "35=AB", "35=D, booked");
     const int done =
         print_row(ledger, "own limit", WIDE(false)) && print_row(ledger, "shared limit", WIDE(true));
     ft_ledger_free(ledger);

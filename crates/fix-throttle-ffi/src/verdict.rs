@@ -57,17 +57,19 @@ impl FtThrottle {
 /// or outside a batch by the next refusal, or `ft_wait_ns` or `ft_headroom` that finds no room.
 #[unsafe(no_mangle)]
 pub extern "C" fn ft_admit(throttle: Option<&mut FtThrottle>, msg_type: u64, weight: u32, flags: u32) -> i32 {
-    // A plain new order has a shorter function of its own. Both are `extern "C"`, and so cannot unwind,
+    // A plain order, replace or cancel has a shorter function of its own. All are `extern "C"`, and so cannot unwind,
     // which lets the compiler make each call a jump.
-    match (throttle, flags) {
-        (Some(throttle), 0) if msg_type == b'D'.into() => admit_order(throttle, weight),
-        (throttle, _) => admit_any(throttle, msg_type, weight, flags),
+    match (throttle, u8::try_from(msg_type), flags) {
+        (Some(throttle), Ok(b'D'), 0) => admit_plain::<b'D'>(throttle, weight),
+        (Some(throttle), Ok(b'G'), 0) => admit_plain::<b'G'>(throttle, weight),
+        (Some(throttle), Ok(b'F'), 0) => admit_plain::<b'F'>(throttle, weight),
+        (throttle, ..) => admit_any(throttle, msg_type, weight, flags),
     }
 }
 
 #[inline(never)]
-extern "C" fn admit_order(throttle: &mut FtThrottle, weight: u32) -> i32 {
-    noted(guard(|| throttle.approve(Message::NEW_ORDER.with_weight(weight))), Some(throttle))
+extern "C" fn admit_plain<const MSG_TYPE: u8>(throttle: &mut FtThrottle, weight: u32) -> i32 {
+    noted(guard(|| throttle.approve(message::from_parts(MSG_TYPE.into(), weight, 0)?)), Some(throttle))
 }
 
 #[inline(never)]
