@@ -105,7 +105,9 @@ impl Rule {
 
     /// Its size, less the tokens that a shared bucket does without.
     pub fn whole(&self) -> u64 {
-        self.size - if self.is_plain_shared_bucket() { (self.margin * self.rate).div_ceil(SECOND) } else { 0 }
+        // A shared bucket's token takes a whole number of sixteenths of a nanosecond to earn.
+        let earned_in_a_margin = || (16 * self.margin).div_ceil((16 * SECOND).div_ceil(self.rate));
+        self.size - if self.is_plain_shared_bucket() { earned_in_a_margin() } else { 0 }
     }
 
     /// The use up to which such a message must be admitted.
