@@ -82,10 +82,19 @@ fn first_refusal(mut is_admitted: impl FnMut() -> bool) -> f64 {
     trimmed_ns(calls, 95) - trimmed_ns(timer, 95)
 }
 
-/// Of limits that hold 20 units, and earn them back in `REFILL`.
-fn first_refusals() -> ([f64; 3], [f64; 4]) {
+/// Of limits that hold 20 units, and earn them back in `REFILL`. Ours are timed twice: with orders alone, and with
+/// orders and replaces in turn.
+fn first_refusals() -> ([[f64; 3]; 2], [f64; 4]) {
     let (bucket, window) = ("rate = '20000/s', burst = 20", "rate = '20/ms'");
-    let ours = [&[bucket][..], &[window], &[bucket, window, window]].map(benches::throttle);
+    let ours = [ORDER, Message::REPLACE].map(|second| {
+        [&[bucket][..], &[window], &[bucket, window, window]].map(|limits| {
+            let (mut throttle, mut messages) = (benches::throttle(limits), [ORDER, second]);
+            first_refusal(|| {
+                messages.reverse();
+                throttle.admit(messages[0]).is_ok()
+            })
+        })
+    });
     let (governor, mut nexus) = (benches::governor(20_000, 20), benches::nexus(20_000, 20, Instant::now()));
     let ratelimit = benches::ratelimit(20_000, 20);
     let leaky = benches::leaky(20_000, 20);
@@ -95,7 +104,7 @@ fn first_refusals() -> ([f64; 3], [f64; 4]) {
         first_refusal(|| ratelimit.try_wait().is_ok()),
         first_refusal(|| leaky.try_acquire(1)),
     ];
-    (ours.map(|mut throttle| first_refusal(|| throttle.admit(ORDER).is_ok())), peers)
+    (ours, peers)
 }
 
 pub fn print() {
@@ -140,7 +149,8 @@ pub fn print() {
     row("16 verdicts in a batch", &batched, &[]);
     row("16 all or nothing (a weight; `check_n`)", &at_once, &peers_at_once);
     row("On the caller's time", &[timed.0], &timed.1);
-    row("A first refusal, timed alone", &first.0, &first.1);
+    row("The first refusal after a burst", &first.0[0], &first.1);
+    row("The same, if it differs from the last message sent", &first.0[1], &[]);
     row("The same refusal again", &refused.0, &refused.1);
     println!("\nOne clock read takes {clock_read:.1} ns, and three governors {three_governors:.1} ns.");
 }
