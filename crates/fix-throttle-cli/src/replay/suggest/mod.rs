@@ -134,8 +134,7 @@ impl Search<'_> {
     fn suggest(&self, size_guess: u64, is_queued: bool) -> Result<Suggestion> {
         let is_pace = self.knob == Knob::Rate && self.limit.burst.is_some();
         let guess = if is_pace { self.guess_rate()? } else { Some(size_guess) };
-        let found =
-            guess.map(|guess| search::smallest(1, guess, LARGEST, |count| self.refuses_nothing(count)));
+        let found = guess.map(|guess| search::smallest(guess, LARGEST, |count| self.refuses_nothing(count)));
         let count = found.transpose()?.flatten();
         let mut smaller: Vec<_> =
             count.iter().flat_map(|count| SMALLER.map(|share| count * share / 100)).collect();
