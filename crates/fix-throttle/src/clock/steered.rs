@@ -5,7 +5,7 @@
 //! counter does, time is never ahead by more than the horizon and errors do not add up.
 //!
 //! Messages at a venue's pace are milliseconds apart, so only a long horizon spares them the operating system. It
-//! is long only where that gives up nothing: the system's clock runs on the same counter, the counter has not been
+//! is long only where that costs next to nothing: the system's clock runs on the same counter, the counter has not been
 //! found wrong lately, and the limits have a margin that dwarfs its drift.
 
 use super::slew::Slew;
